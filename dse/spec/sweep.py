@@ -72,7 +72,11 @@ class Sweep(Table):
 
     def to_data(self) -> dict[str, Any]:
         """What a sweep file would hold."""
-        return {"format": FORMAT, **self.model_dump(exclude_defaults=True, by_alias=True)}
+        data = {"format": FORMAT, **self.model_dump(exclude_defaults=True, by_alias=True)}
+        for name, kernel in self.kernels.items():
+            if "problem" in kernel.model_fields_set:  # even an empty list says something
+                data["kernels"][name]["problem"] = list(kernel.problem)
+        return data
 
     @property
     def folder(self) -> Path:

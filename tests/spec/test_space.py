@@ -140,3 +140,9 @@ def test_retuned_polybench_includes_every_original_launch():
             original.kernel.program,
             original.kernel.synchronize,
         )
+
+
+def test_an_empty_problem_is_still_meant_after_the_sweep_is_narrowed(caplog):
+    kernel = {"source": "k.cu", "block": 32, "grid": 1, "params": {"n": [1, 2]}, "args": ["f32[n]"], "problem": []}
+    spaces(Sweep.from_data({"kernels": {"k": kernel}}, FOLDER).narrowed())["k"].warn_if_sizes_differ()
+    assert not caplog.text
