@@ -1,6 +1,6 @@
 """What the tracer and the reader of machine code hand to the summary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +60,8 @@ class Trace:
     samples: tuple[BlockSample, ...]  # spread over the blocks that do work; the first is a typical one
     neighbours: tuple[BlockSample, ...]  # of the first sample, one step along each grid axis: each site's first step
     warnings: tuple[str, ...]
+    texture_shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by buffer, in texels, the width first
+    match_values: float = 1.0  # the distinct values in a warp at a `match`, on average
 
 
 class Round(NamedTuple):

@@ -11,7 +11,7 @@ TARGETS = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121)  # of CUDA 13.0,
 # Within each of these families the machine code is nearly the same, so one disassembly serves them all.
 FAMILIES = (75, 80, 90, 100, 120)
 # Each of these reads the same machine code differently from the one before.
-INSTRUCTION_SETS = (10, 20, 30, 50, 70, 75)
+INSTRUCTION_SETS = (10, 20, 30, 50, 70, 75, 80, 90, 100)
 MOST_REGISTERS = 255
 
 # No ptxas knows a GPU before cc 3.5, so none can refuse these for it.

@@ -18,6 +18,7 @@ SECTOR_BYTES = f32(32)
 BARRIER_CYCLES_PER_WARP = f32(2)  # `lat_barrier` is for four warps
 NEAR_CODE_BYTES, NEAR_FETCH_CYCLES = f32(32768), f32(1.2)  # a loop twice this size adds so much to each instruction
 FAR_CODE_BYTES, FAR_FETCH_CYCLES = f32(131072), f32(3.5)
+FENCE_LATENCIES = f32(3)  # of L2; from 2.5 for a lone warp to 3.5 on a full SM
 # Fitted to kernels on Hopper
 WARP_START_CYCLES = f32(13)  # beyond an empty kernel's turnaround: the first instructions and parameters
 DIVERGENCE_CYCLES = f32(24)  # to split a warp and join it again
@@ -190,6 +191,8 @@ def demand(
     l1_wait_cycles = (path.rounds - l2_rounds - texture_hits) * minimum(gpu.lat_l1, gpu.lat_l2)
     l1_wait_cycles = l1_wait_cycles + texture_hits * minimum(gpu.lat_texture, gpu.lat_l2)
 
+    l2_latencies = (l2_rounds - dram_rounds) * traffic.l2_spread * (ONE - path.short_cover)
+
     l2_data_slots = norm4(traffic.l2_read_slots, traffic.l2_write_slots / gpu.l2_write_share)
     dram_bytes = _dram_bytes(traffic, gpu)
     fetching_share = minimum(ONE, requests.fetching_atomics / maximum(requests.global_atomics, TINY))
@@ -215,7 +218,7 @@ def demand(
         chain_cycles=chain_cycles,
         rounds=path.rounds,
         l1_wait_cycles=l1_wait_cycles,
-        l2_rounds=slowing * ((l2_rounds - dram_rounds) * traffic.l2_spread * (ONE - path.short_cover) + path.fences),
+        l2_rounds=slowing * (l2_latencies + FENCE_LATENCIES * path.fences),
         dram_rounds=dram_rounds * traffic.dram_spread * (ONE - path.long_cover),
         issue_cycles=pipes.issue,
         fp32_cycles=pipes.fp32,

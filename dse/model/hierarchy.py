@@ -180,7 +180,8 @@ class Hierarchy:
     def _through_l2(self, sm: BeyondSm) -> BeyondL2:
         gpu, s, asked = self.gpu, self.last, self.asked
         used, further_parts = asked[SECTORS] + asked[STORES] > 0, gpu.l2_partitions - 1
-        missed = self._l2_misses(used * (1 + further_parts * WRITTEN_COPY_SHARE * (asked[STORES] > 0)))
+        copied = (asked[STORES] > 0) & (s.way != LOCAL)
+        missed = self._l2_misses(used * (1 + further_parts * WRITTEN_COPY_SHARE * copied))
         # A part drops its copies of the other's data first, so they are lost sooner than the data itself.
         widely_read = np.maximum(s.pooled == 1, 1 - s.new_sectors) * (asked[SECTORS] > 0)
         near_copies = PRIVATE_COPIES + (gpu.l2_partitions - PRIVATE_COPIES) * widely_read
@@ -213,13 +214,14 @@ class Hierarchy:
         s, asked = self.last, self.asked
         # What L2 has lost and fetches again comes in as many pieces as each request has.
         pieces_in_line = asked[PIECES] / np.maximum(asked[LINES], TINY)
-        moved_again = (self.gpu.l2_kib > 0) * np.maximum(
-            _again(l2.missed_sectors, s.load_sectors), _again(l2.write_bytes / SECTOR_BYTES, s.store_sectors)
-        )
-        scattered = np.maximum(s.scattered, moved_again * np.clip(2 - pieces_in_line, 0, 1))
+        lone_share = (self.gpu.l2_kib > 0) * np.clip(2 - pieces_in_line, 0, 1)
+        read_again = _again(l2.missed_sectors, s.load_sectors)
+        written_again = _again(l2.write_bytes / SECTOR_BYTES, s.store_sectors)
         # L2 gathers the pieces of a line that is only written.
-        scattered = np.maximum(scattered, arrivals.split_share(s) * (asked[SECTORS] > 0))
-        return scattered * ((1 - sm.whole_lines) * l2.read_bytes + LONE_WRITE_COST * l2.write_bytes)
+        scattered = np.maximum(s.scattered, arrivals.split_share(s) * (asked[SECTORS] > 0))
+        lone_reads = np.maximum(scattered, lone_share * np.maximum(read_again, written_again))
+        lone_writes = np.maximum(scattered, lone_share * written_again)
+        return lone_reads * (1 - sm.whole_lines) * l2.read_bytes + LONE_WRITE_COST * lone_writes * l2.write_bytes
 
     def _half_warp_waste(self) -> np.ndarray:
         """The bytes of cc 1.x's transactions over those of the sectors that they hold."""

@@ -12,6 +12,7 @@ ZERO, ONE, TINY = f32(0), f32(1), f32(1e-9)
 # From micro-benchmarks on an H100
 CONSTANT_PASS_CYCLES = f32(2)
 CONSTANT_MISS_CYCLES = f32(22)  # for which a miss keeps the constant cache from other warps
+LINEAR_FETCH_SAVING = f32(0.5)  # of the time of a fetch from a texture of one dimension, where textures go through L1
 # Fitted to kernels on Hopper
 WIDE_MULTIPLY_SLOTS = f32(2.1)  # issue slots that a multiplication with a 64-bit result takes beyond its own
 ISSUE_SLOTS = f32(1.04)  # that an instruction takes when many warps compete
@@ -158,7 +159,11 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, gpu: Pipes) ->
     all_requests = global_requests + local_requests + shared_requests + requests.idle
     passes = _pass_cycles(mix, requests, gpu)
     l1 = maximum(passes, all_requests * WARP / gpu.lsu_per_clk) + WARP_PASSES * warps
-    texture = WARP * requests.texture_fetches / gpu.texture_per_clk
+    fetches = requests.texture_fetches + requests.texture_replays
+    linear_share = where(
+        gpu.tex_cache_kib > ZERO, ZERO, requests.linear_fetches / maximum(requests.texture_fetches, TINY)
+    )
+    texture = WARP * fetches * (ONE - LINEAR_FETCH_SAVING * linear_share) / gpu.texture_per_clk
     store_cycles = where(gpu.tex_cache_kib > ZERO, ZERO, TEXTURE_STORE_CYCLES * requests.global_stores)
     texture = texture + minimum(texture, store_cycles)
     constant = maximum(

@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 
 from dse.jit import compiler
 from dse.workload import record
-from dse.workload.record import AGES, DISTANCES, KNOTS, Streams
+from dse.workload.record import AGES, DISTANCES, KNOTS, LOCAL, Streams
 
 compiled = compiler(__file__, record.__file__)
 inlined = register_jitable(error_model="numpy", forceinline=True)
@@ -21,6 +21,7 @@ SECTORS, LINES, WAITS, PIECES, STORES = range(5)  # what is counted; the first t
 LAST = KNOTS - 1
 # Between these shares of the capacity, what the launch before left in the cache goes from all there to all gone.
 WARM_SHARES = (0.87, 1.15)
+RECYCLED_AGE = 0.5  # in lifetimes, from this to twice this: when local memory was last touched by the block before
 OCTAVES = 32  # the retention time is sought within this many doublings either side of one lifetime
 
 
@@ -32,6 +33,7 @@ class Tables(NamedTuple):
     growth: np.ndarray  # footprint of so many consecutive blocks, in footprints of one
     held: np.ndarray  # lines that a block touches in so much of its lifetime
     pooled: np.ndarray
+    recycled: np.ndarray  # 1 for local memory, which a block takes over from the one whose place it has
 
 
 def tabulate(streams: Streams, blocks: np.ndarray) -> Tables:
@@ -50,6 +52,7 @@ def tabulate(streams: Streams, blocks: np.ndarray) -> Tables:
         np.minimum(integral(new, DISTANCES), grid_footprint),
         np.minimum(integral(lines, AGES), lines[..., -1:]),
         s.pooled,
+        s.way == LOCAL,
     )
     return Tables(*(np.ascontiguousarray(table, np.float32) for table in tables))
 
@@ -96,6 +99,7 @@ def _occupied_lines(
     held: np.ndarray,
     growth: np.ndarray,
     pooled: np.ndarray,
+    recycled: np.ndarray,
     copies: np.ndarray,
     retention: float,
     resident: float,
@@ -110,7 +114,7 @@ def _occupied_lines(
             among = 1.0 if pooled[s] == 1 else caches  # it does not matter which blocks draw from a pool that stays
             lines += copies[s] * held[s, LAST] * min(draws, _growth(growth[s, LINES], max(1.0, draws), among))
         else:
-            blocks = resident * max(1.0, retention)
+            blocks = resident if recycled[s] else resident * max(1.0, retention)
             lines += copies[s] * _at(held[s], _log2(retention) + LAST) * _growth(growth[s, LINES], blocks, caches)
     return lines
 
@@ -173,7 +177,8 @@ def misses(
     for p in range(len(which)):
         w, k, n, c = which[p], float(resident[p]), float(total[p]), float(caches[p])
         held, growth, pooled, mine = tables.held[w], tables.growth[w], tables.pooled[w], copies[p]
-        everything = _occupied_lines(held, growth, pooled, mine, 2.0**OCTAVES, k, c)
+        recycled = tables.recycled[w]
+        everything = _occupied_lines(held, growth, pooled, recycled, mine, 2.0**OCTAVES, k, c)
         cold = 1.0
         if warm[p]:
             cold = min(1.0, (everything / capacity_lines[p] - WARM_SHARES[0]) / (WARM_SHARES[1] - WARM_SHARES[0]))
@@ -187,7 +192,7 @@ def misses(
                 short, long, few, many = 2.0**-OCTAVES, 2.0**OCTAVES, 0.0, everything
                 while long > 2 * short:
                     middle = np.sqrt(short * long)
-                    lines = _occupied_lines(held, growth, pooled, mine, middle, k, c)
+                    lines = _occupied_lines(held, growth, pooled, recycled, mine, middle, k, c)
                     if lines <= capacity:
                         short, few = middle, lines
                     else:
@@ -202,7 +207,9 @@ def misses(
                     own = _at(tables.older[w, s, q], _log2(retention / 1.5) + LAST)
                     if own == 0:
                         continue
-                    if not pooled[s]:
+                    if recycled[s]:  # its last user touched it about a lifetime ago
+                        others = min(1.0, max(0.0, 1 - _log2(retention / RECYCLED_AGE)))
+                    elif not pooled[s]:
                         others = _missed_share(tables.new[w, s, q], growth[s, q], retention, k, n, c)
                         if q == WAITS:  # blocks that start together all wait for the one that asked first
                             others += (1 - others) * k / n

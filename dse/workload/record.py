@@ -63,7 +63,7 @@ class Mix(NamedTuple):
     sfu: Values = 0.0
     convert: Values = 0.0
     tensor_macs: Values = 0.0  # multiply-adds, scaled to the time of half-precision ones
-    shuffles: Values = 0.0
+    shuffles: Values = 0.0  # passes through shared memory's crossbar; a reduction or a match takes several
     register_stalls: Values = 0.0  # issue slots lost because a bank of registers has more reads than cycles
     branches: Values = 0.0
     divergent_branches: Values = 0.0
@@ -80,7 +80,7 @@ class Path(NamedTuple):
     fixed_cycles: Values = 0.0  # other stalls that the machine code states, such as tensor cores'
     taken_branches: Values = 0.0
     barriers: Values = 0.0
-    fences: Values = 0.0  # for the whole GPU, each a trip to L2 at the least
+    fences: Values = 0.0  # for the whole GPU
     rounds: Values = 0.0  # sets of global, local or texture loads that are in flight together
     short_cover: Values = 0.0  # share of a round's wait for L2 that the warp's own work fills, as in prefetching
     long_cover: Values = 0.0  # the same for DRAM
@@ -97,6 +97,8 @@ class Requests(NamedTuple):
     local_stores: Values = 0.0
     spills: Values = 0.0  # the local loads and stores that the register cap caused
     texture_fetches: Values = 0.0
+    texture_replays: Values = 0.0  # as dear as so many more fetches, for texels that are wide or lie apart
+    linear_fetches: Values = 0.0  # of `texture_fetches`, those from a buffer of one dimension
     refetched_sectors: Values = 0.0  # by copies past L1, because their halves land in two sectors of shared memory
     idle: Values = 0.0  # issued with every lane switched off; each still takes a pass
     # Of global and local requests together:
@@ -122,7 +124,7 @@ class Requests(NamedTuple):
     constant_loads: Values = 0.0
     constant_passes: Values = 0.0  # one for each distinct address of a request
     constant_bytes: Values = 0.0  # footprint
-    constant_lines: Values = 0.0  # times that a warp moves on to another 64 B line
+    constant_lines: Values = 0.0  # times that a warp, or a part of one, moves on to another 64 B line
     # Global atomics:
     atomic_sectors: Values = 0.0  # operations: one for each sector, or for each lane where they meet on one word
     fetching_atomics: Values = 0.0  # of `global_atomics`, those whose result is used

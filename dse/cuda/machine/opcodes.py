@@ -12,9 +12,9 @@ _PIPES = {
     "fp16": "HFMA2 HADD2 HMUL2 HSETP2 HSET2 HMNMX2",
     "fp64": "DFMA DADD DMUL DSETP DMNMX",
     "integer": "IADD3 IADD IADD32I LOP3 LOP SHF SHL SHR LEA ISETP IMNMX VIMNMX VIMNMX3 VIADDMNMX IABS SEL MOV PRMT "
-    "SGXT BMSK PLOP3 P2R R2P CS2R FSETP FSET FSEL FMNMX FMNMX3 FCHK I2FP F2FP F2IP I2I I2IP VABSDIFF VABSDIFF4 VOTE",
+    "SGXT BMSK PLOP3 P2R R2P CS2R FSETP FSET FSEL FMNMX FMNMX3 I2FP F2FP F2IP I2I I2IP VABSDIFF VABSDIFF4 VOTE",
     "multiply": "IMAD IMUL IDP",
-    "sfu": "MUFU",
+    "sfu": "MUFU FCHK",
     "convert": "I2F F2I F2F FRND POPC FLO BREV",
     "shuffles": "SHFL MOVM MATCH REDUX",
     "branches": "BRA BRX BRXU JMP",
@@ -33,7 +33,12 @@ _TENSOR_COSTS = {
     ".TF32": 2.0,
     "": 1.0,
 }
-_VOLTA, _TURING, _MAXWELL, _FERMI = 70, 75, 50, 20
+# Measured on Hopper:
+_CROSSBAR_PASSES = {"REDUX": 2, "MATCH": 2, "BAR.RED": 4}  # where a shuffle takes one
+_FEWEST_MACS = 1024  # a smaller product takes as long as one of so many multiply-adds
+_LARGE_DMMA_COST = 9.0  # the shapes of 16 rows, which are new there
+_HALF_COMPARISONS = ("HSETP2", "HSET2", "HMNMX2")
+_FERMI, _MAXWELL, _VOLTA, _TURING, _AMPERE, _HOPPER = 20, 50, 70, 75, 80, 90
 _XMADS = 3  # the 16-bit instructions that make one multiplication on Maxwell and Pascal
 
 
@@ -52,7 +57,12 @@ def costs(op: Op, cc: int) -> dict[str, float]:
     """What it adds to the fields of `Mix`."""
     field = pipe(op)
     if field == "tensor_macs":
-        return {"instructions": 1, field: _tensor_macs(op.opcode)}
+        return {"instructions": 1, field: max(_tensor_macs(op.opcode), _FEWEST_MACS * (cc >= _AMPERE))}
+    if passes := _CROSSBAR_PASSES.get("BAR.RED" if op.opcode.startswith("BAR.RED") else op.base):
+        return {"instructions": 1, "shuffles": passes}
+    if field == "fp16" and cc == _HOPPER and ".MMA" not in op.opcode:
+        # Half of the rate in half precision is the tensor cores'. The rest shares the integers' pipes.
+        return {"instructions": 1, "fp16": 1, "integer" if op.base in _HALF_COMPARISONS else "multiply": 1}
     if cc < _TURING and (older := _older_costs(op, field, cc)) is not None:
         return older
     if field == "multiply" and (".WIDE" in op.opcode or ".HI" in op.opcode):
@@ -79,6 +89,8 @@ def _older_costs(op: Op, field: str, cc: int) -> dict[str, float] | None:
 def _tensor_macs(opcode: str) -> float:
     shape = re.search(r"\.(16|8)x?8x?(\d+)", opcode)
     macs = int(shape[1]) * 8 * int(shape[2]) if shape else 0
+    if opcode.startswith("DMMA.16"):
+        return macs * _LARGE_DMMA_COST
     return macs * next(cost for mark, cost in _TENSOR_COSTS.items() if mark in opcode)
 
 

@@ -7,18 +7,23 @@ from dse.cuda.summary.log import active_lanes, total
 from dse.workload.coalescing import SERIAL_BYTES
 from dse.workload.record import SECTOR_BYTES
 
+SWAP_BYTES = 4  # an atomic on less is a loop that compares and swaps so many
+
 # Measured on an H100:
 FLOAT_CHAIN_COST = 2.4  # a floating-point addition keeps its sector that many times longer than an integer one
-SWAP_PASSES = 6  # shared memory adds floats by compare-and-swap, at so many passes for each try
+SWAP_PASSES = {4: 4.5, 8: 7}  # shared memory adds floats and long integers by compare-and-swap: passes for each try
 SWAP_WAITS = 4  # and so many waits for shared memory
 RIVAL_WORDS = 16  # warps undo each other's tries half as often on this many words as on one
 
 CHANCE_DEVIATIONS = 3
 
 
+def _has(trace: Trace, rows: Accesses, *marks: str) -> np.ndarray:
+    return np.array([any(mark in opcode for mark in marks) for opcode in trace.opcodes])[rows.instruction]
+
+
 def _is_float(trace: Trace, rows: Accesses) -> np.ndarray:
-    floating = [any(kind in opcode for kind in (".f16", ".bf16", ".f32", ".f64")) for opcode in trace.opcodes]
-    return np.array(floating)[rows.instruction] & np.array([".add" in op for op in trace.opcodes])[rows.instruction]
+    return _has(trace, rows, ".f16", ".bf16", ".f32", ".f64") & _has(trace, rows, ".add")
 
 
 def _lanes(rows: Accesses) -> tuple[np.ndarray, np.ndarray]:
@@ -32,12 +37,13 @@ class GlobalAtomics:
 
     def __init__(self, trace: Trace, rows: Accesses, sample: np.ndarray) -> None:
         row, address = _lanes(rows)
-        distinct, address = np.unique(address, return_inverse=True)
+        distinct, address = np.unique(address & -SWAP_BYTES, return_inverse=True)
         pairs, lanes = np.unique(row * len(distinct) + address, return_counts=True)
         row, sector = pairs // max(1, len(distinct)), distinct[pairs % max(1, len(distinct))] // SECTOR_BYTES
         # From here on, one entry for each sector of each request
         opens = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(sector, prepend=-1))
         row, self._sector, self._depth = row[opens], sector[opens], np.maximum.reduceat(lanes, opens)
+        self._depth += rows.word_bytes[row] < SWAP_BYTES  # the word is read first
         self._weight, self._ptx_line = rows.weight[row], trace.ptx_lines[rows.instruction[row]]
         self._chain_cost = np.where(_is_float(trace, rows)[row], FLOAT_CHAIN_COST, 1) if len(row) else 1
         self._first = sample[row] == sample[:1]
@@ -71,11 +77,13 @@ def shared_atomics(trace: Trace, rows: Accesses, passes: np.ndarray) -> tuple[di
         return {}, 0.0
     row, address = _lanes(rows)
     depth = np.bincount(row * 32 + address // 4 % 32, minlength=32 * len(passes)).reshape(-1, 32).max(axis=1)
-    swaps = _is_float(trace, rows)
+    is_long = rows.word_bytes == 8
+    swaps = _is_float(trace, rows) | (is_long & _has(trace, rows, ".add"))
     chances = np.unique(address, return_counts=True)[1] / len(address)
     rivals = np.sqrt(len(np.unique(rows.warp))) - 1
     tries = depth * (1 + rivals / (1 + 1 / total(chances, chances) / RIVAL_WORDS))
-    collisions = np.where(swaps, SWAP_PASSES * tries, depth) - passes
+    swap_passes = np.where(is_long, SWAP_PASSES[8], SWAP_PASSES[4])
+    collisions = np.where(swaps, swap_passes * tries, depth * (1 + _has(trace, rows, ".cas"))) - passes
     lines, which = np.unique(trace.ptx_lines[rows.instruction], return_inverse=True)
     by_line = np.bincount(which, rows.weight * np.maximum(0, collisions))
     retry_waits = total(rows.weight, swaps * (tries - 0.5)) * SWAP_WAITS

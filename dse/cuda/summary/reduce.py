@@ -19,6 +19,7 @@ from dse.cuda.summary.log import make_log, select, total
 from dse.cuda.summary.requests import constant_requests, far_requests, refetched_sectors, shared_passes, spill_requests
 from dse.cuda.summary.sites import find_sites
 from dse.cuda.summary.streams import Locality, find_streams
+from dse.cuda.summary.textures import texture_requests, tiled
 from dse.workload.banks import Passes, bank_passes
 from dse.workload.record import (
     WARP_THREADS,
@@ -30,6 +31,7 @@ from dse.workload.record import (
 )
 
 UNSAMPLED_PASSES = np.array([1, 1, 2, 1, 1])  # the `Passes` of a request with no conflict
+MATCH_PASSES = 2  # for each distinct value in the warp, as measured on Hopper
 SHORT_WAIT_CYCLES, LONG_WAIT_CYCLES = 300, 750  # typical of a round from L2 and from DRAM
 
 
@@ -45,6 +47,8 @@ class Summary:
     atomics: GlobalAtomics
     collisions: dict[int, float]  # of shared atomics, by line of the PTX
     retry_waits: float
+    match_passes: float  # for the values after the first
+    match_cycles: float  # the same on the slowest warp's path
     unevenness: dict[str, float]  # fields of the shape
     sites: tuple[Site, ...]
     _passes: dict[int, dict[int, np.ndarray]] = field(default_factory=dict)
@@ -63,12 +67,19 @@ class Summary:
         return self._passes[word_bytes].get(ptx_line, UNSAMPLED_PASSES)
 
 
-def summarise(trace: Trace) -> Summary:
+def _all_samples(trace: Trace) -> tuple[Accesses, np.ndarray]:
+    """Their requests, weighted to add up to the mean block; and the weights as traced."""
     rows = Accesses(*map(np.concatenate, zip(*(sample.accesses for sample in trace.samples), strict=True)))
+    sampled = np.bincount(rows.instruction, rows.weight, len(trace.warp_counts))
+    scales = trace.request_counts / np.maximum(sampled, 1e-9)
+    return rows._replace(weight=rows.weight * scales[rows.instruction]), rows.weight
+
+
+def summarise(trace: Trace) -> Summary:
+    fetches = texture_requests(trace, _all_samples(trace)[0]) if trace.texture_shapes else {}
+    trace = tiled(trace)
+    rows, repeats = _all_samples(trace)
     sample = np.repeat(np.arange(len(trace.samples)), [len(s.accesses.mask) for s in trace.samples])
-    repeats = rows.weight
-    sampled = np.bincount(rows.instruction, repeats, len(trace.warp_counts))
-    rows = rows._replace(weight=repeats * (trace.request_counts / np.maximum(sampled, 1e-9))[rows.instruction])
 
     far = (rows.space != SHARED_SPACE) & (rows.space != CONSTANT_SPACE)
     log = make_log(select(rows, far), sample[far], repeats[far])
@@ -83,7 +94,10 @@ def summarise(trace: Trace) -> Summary:
         shared_atomics=shared.weight[atomic].sum(),
         **shared_passes(Passes(*np.array([total(shared.weight[atomic], column[atomic]) for column in passes]))),
         **constant_requests(select(rows, rows.space == CONSTANT_SPACE)),
+        **fetches,
     )
+    matches = [opcode.startswith("match.any") for opcode in trace.opcodes]
+    match_passes = MATCH_PASSES * (trace.match_values - 1)
     return Summary(
         requests=requests,
         locality=locality,
@@ -93,6 +107,8 @@ def summarise(trace: Trace) -> Summary:
         atomics=GlobalAtomics(trace, select(log.rows, far_atomic), log.sample[far_atomic]),
         collisions=collisions,
         retry_waits=retry_waits,
+        match_passes=match_passes * trace.warp_counts[matches].sum(),
+        match_cycles=match_passes * trace.path_counts[matches].sum(),
         unevenness=_unevenness(trace),
         sites=find_sites(trace, log, locality, shared, passes),
     )
@@ -102,6 +118,7 @@ def workload(summary: Summary, execution: Execution, shape: Shape) -> Workload:
     warps = -(-shape.threads // WARP_THREADS)
     path = execution.path._replace(
         shared_waits=execution.path.shared_waits + summary.retry_waits / warps,
+        fixed_cycles=execution.path.fixed_cycles + summary.match_cycles,
         short_cover=rounds.cover(execution, SHORT_WAIT_CYCLES),
         long_cover=rounds.cover(execution, LONG_WAIT_CYCLES),
         code_bytes=execution.hot_code_bytes,
@@ -110,7 +127,8 @@ def workload(summary: Summary, execution: Execution, shape: Shape) -> Workload:
     if execution.spill_loads or execution.spill_stores:
         streams = Streams(*map(np.concatenate, zip(streams, rounds.spill_stream(execution, warps), strict=True)))
     streams = rounds.with_waits(streams, summary.locality, summary.loads_by_line, execution, warps)
-    return Workload(shape._replace(**summary.unevenness), execution.mix, path, _requests(summary, execution), streams)
+    mix = execution.mix._replace(shuffles=execution.mix.shuffles + summary.match_passes)
+    return Workload(shape._replace(**summary.unevenness), mix, path, _requests(summary, execution), streams)
 
 
 def _requests(summary: Summary, execution: Execution) -> Requests:

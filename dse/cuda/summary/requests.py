@@ -69,11 +69,14 @@ def refetched_sectors(trace: Trace, shared: Accesses) -> float:
 def constant_requests(rows: Accesses) -> dict[str, float]:
     addresses, by_warp = first_lanes(rows), np.argsort(rows.warp, kind="stable")
     lines = addresses[by_warp] // CONSTANT_LINE_BYTES
-    recent = np.any([np.roll(lines, back) == lines for back in range(1, RECENT_CONSTANTS + 1)], axis=0)
+    recent = np.zeros(len(lines), bool)
+    for back in range(1, RECENT_CONSTANTS + 1):
+        recent[back:] |= lines[back:] == lines[:-back]
+    rules = coalesce(rows.addresses, rows.mask, rows.word_bytes)
     return {
-        "constant_lines": total(rows.weight[by_warp], ~recent),
+        "constant_lines": total(rows.weight[by_warp], ~recent * rules.pieces[by_warp]),
         "constant_loads": rows.weight.sum(),
-        "constant_passes": total(rows.weight, coalesce(rows.addresses, rows.mask, rows.word_bytes).addresses),
+        "constant_passes": total(rows.weight, rules.addresses),
         "constant_bytes": float(np.ptp(addresses) + rows.word_bytes.max()) if len(addresses) else 0.0,
     }
 

@@ -52,6 +52,8 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
         samples=samples,
         neighbours=neighbours,
         warnings=runner.warnings(),
+        texture_shapes=runner.texture_shapes(),
+        match_values=runner.state["matched_values"] / runner.state["matches"] if runner.state["matches"] else 1.0,
     )
 
 

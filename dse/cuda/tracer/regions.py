@@ -1,5 +1,6 @@
 """Lays out a launch's memory: its parameters, buffers, textures and variables."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -35,6 +36,7 @@ class Region:
     operations: tuple[int, int] = (0, 0)
     result: int = c.ZERO
     is_default_integers: bool = False
+    shape: tuple[int, ...] = ()  # of a texture
 
 
 class Regions:
@@ -112,7 +114,7 @@ class Regions:
         return region
 
     def _texture(self, texture: Texture, name: str) -> int:
-        texels = self._fill(Region(name, TEXTURE_SPACE, 0), texture.buffer)
+        texels = self._fill(Region(name, TEXTURE_SPACE, 0, shape=texture.shape), texture.buffer)
         contents, element = self.contents, Value(texels.result, TYPES[texture.buffer.type])
         real = contents.cast(element, c.F32)
         if not is_real(element.type):  # read as a real, an integer is a fraction of its range
@@ -122,7 +124,9 @@ class Regions:
         views = [Region(name, _NO_SPACE, 4 * texture.buffer.count, 4, operations, result) for result in results]
         views[1].is_default_integers = texels.is_default_integers
         addresses = map(self._add, (texels, *views))
-        fields = TextureDescriptor._make((*addresses, texels.element_bytes, *(*texture.shape, 1, 1)[:3]))
+        channels = texture.buffer.count // math.prod(texture.shape)
+        texels.element_bytes *= channels
+        fields = TextureDescriptor._make((*addresses, channels, texels.element_bytes, *(*texture.shape, 1, 1)[:3]))
         descriptor = Region(name, _NO_SPACE, 0)
         self._hold(descriptor, np.array(fields, np.int64).tobytes())
         return self._add(descriptor)

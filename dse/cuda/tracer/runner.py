@@ -124,6 +124,10 @@ class Runner:
         """The heap and the addresses that lie nowhere take none of the launch's memory."""
         return tuple(self.regions.all[number].bytes if number >= c.FIRST_VARIABLE else 0 for number in self.buffers)
 
+    def texture_shapes(self) -> dict[int, tuple[int, ...]]:
+        shapes = (self.regions.all[number].shape for number in self.buffers)
+        return {buffer: shape for buffer, shape in enumerate(shapes) if shape}
+
     def warnings(self) -> tuple[str, ...]:
         found = list(self.regions.warnings)
         for region, seen in zip(self.regions.all, self.memory.regions, strict=True):

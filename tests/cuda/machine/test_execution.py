@@ -109,9 +109,9 @@ def test_dependent_loads_are_a_round_each(one_warp):
 
 
 def test_divisions_slow_path_does_not_run(one_warp):
-    """Its fast path is a reciprocal and five multiply-adds."""
+    """Its fast path is a reciprocal, a check of the range on the same pipe, and five multiply-adds."""
     short, long = (one_warp("quotient", n)[0].mix for n in (10, 110))
-    assert long.sfu - short.sfu == pytest.approx(100)
+    assert long.sfu - short.sfu == pytest.approx(200)
     assert 500 <= long.fp32 - short.fp32 <= 700
 
 

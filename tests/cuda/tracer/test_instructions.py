@@ -302,6 +302,11 @@ def test_an_instruction_that_is_only_counted_warns_if_it_steers(code):
     assert "not computed" in trace_ptx(f"{code};" + show_ptx("%d"), SCREEN).warnings[0]
 
 
+def test_a_register_that_is_copied_before_it_takes_an_uncomputed_value_does_not_steer():
+    code = "mov.u32 %d, 0; mov.u32 %i, %d; vabsdiff4.u32.u32.u32.add %d, %t, %t, %d;"
+    assert not trace_ptx(code + show_ptx("%i"), SCREEN).warnings
+
+
 def test_a_wait_on_a_memory_barrier_sees_the_other_warps_stores():
     code = """.shared .u64 gate; .shared .u32 x; setp.lt.u32 %p, %t, 32; @!%p bra WRITE;
     WAIT: mbarrier.try_wait.parity.shared::cta.b64 %q, [gate], 0; @!%q bra WAIT; ld.shared.u32 %d, [x];

@@ -10,7 +10,7 @@ from dse.cuda.tracer.interpreter.integers import combine, evaluate_integer
 from dse.cuda.tracer.interpreter.logging import log_access
 from dse.cuda.tracer.interpreter.memory import load, locate, store, update
 from dse.cuda.tracer.interpreter.reals import evaluate_real
-from dse.cuda.tracer.interpreter.state import COUNTING, Log, Memory, Registers
+from dse.cuda.tracer.interpreter.state import COUNTING, LOGGING, WARPS, Log, Memory, Registers
 
 
 @compiled
@@ -57,6 +57,10 @@ def _collective(state: Any, operation: Any, a: np.ndarray, b: np.ndarray, out: n
             elif code == c.UNKNOWN:  # small, as an integer or as a real
                 result, state.guessed = mix(state.effort + lane) & 0x3F, True
             out[lane] = result
+        if code == c.MATCH and present and state.mode == LOGGING:
+            state.matches += state.weight[WARPS]
+            for lane in range(32):  # each value's first lane counts it
+                state.matched_values += state.weight[WARPS] * (out[start + lane] & -out[start + lane] == 1 << lane)
     if code == c.BLOCK_SUM:
         for lane in range(state.first_lane, state.end_lane):
             out[lane] = total

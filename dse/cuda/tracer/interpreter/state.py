@@ -34,6 +34,7 @@ STATE = record(
     path="f8",  # the slowest warp's work, up to the last barrier
     last_shortfall="f8", last_spread="f8",  # of the warps' work since then: the mean's from the most, and the deviation
     epoch="i8", stored_words="i8", changes="i8",
+    matches="f8", matched_values="f8",  # of the logged warps
     rows="i8", steps="i8", clock="f8",
     places=("i8", MAX_LANES),
     stood_in="?", guessed="?", overlay_full="?",

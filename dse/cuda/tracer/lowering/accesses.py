@@ -29,6 +29,7 @@ class TextureDescriptor(NamedTuple):
     texels: int
     as_reals: int  # the same texels as f32, and as 32-bit integers
     as_integers: int
+    channels: int
     texel_bytes: int
     width: int
     height: int
@@ -179,14 +180,20 @@ def _texture(at: Context) -> None:
             index = out.emit(c.MULTIPLY_ADD, index, extent, inside)
         return index
 
-    def read(index: int) -> int:
+    def read(index: int, channel: int) -> int:
+        last = out.immediate(c.ADD, texture.channels, -1)  # stands in for the channels that a texel lacks
+        index = out.emit(c.MULTIPLY_ADD, index, texture.channels, out.clamp(out.constant(channel), c.ZERO, last, c.S32))
         first = texture.as_reals if is_real(at.type) else texture.as_integers
         value = touch(at, c.LOAD_VALUE, Place(out.emit(c.MULTIPLY_ADD, index, out.constant(4), first)), 4)
         return out.convert(value, c.F32, c.F16) if at.type == c.F16 else value
 
     index = texel(0, 0)
     log(at, READ_ONLY_LOAD, Place(out.emit(c.MULTIPLY_ADD, index, texture.texel_bytes, texture.texels)), 0)
-    values = [*map(read, (texel(0, 1), texel(1, 1), texel(1, 0), index))] if gathers else [read(index)] * 4
+    if gathers:
+        channel = "rgba".index(at.choice(tuple("rgba")) or "r")
+        values = [read(corner, channel) for corner in (texel(0, 1), texel(1, 1), texel(1, 0), index)]
+    else:
+        values = [read(index, channel) for channel in range(4)]
     at.operands = (flatten(at.operands[:1]), *at.operands[1:])
     at.assign(*values)
 

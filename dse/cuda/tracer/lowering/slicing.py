@@ -11,7 +11,7 @@ _KEEPS_POINTER = (c.MOVE, c.ADD, c.SUBTRACT, c.AND, c.OR, c.XOR, c.EXTEND, c.SEL
 
 
 class Dependences:
-    """Which operations feed which, whatever their order. Compilers seldom set a register twice, so little is lost."""
+    """Which operations feed which. Order counts only within a basic block: compilers seldom set a register twice."""
 
     def __init__(self, blocks: list[BasicBlock], objects: dict[int, Hashable]) -> None:
         self.blocks = blocks
@@ -19,6 +19,15 @@ class Dependences:
         self.definitions: dict[int, list[Operation]] = defaultdict(list)
         for operation in self.block_of:
             self.definitions[operation.result].append(operation)
+        self._nearest: dict[tuple[Operation, int], Operation | None] = {}  # the one definition that reaches a source
+        for block in blocks:
+            latest: dict[int, Operation | None] = {}
+            for operation in block.operations:
+                self._nearest |= {
+                    (operation, source): latest[source] for source in operation.sources if source in latest
+                }
+                if operation.result != c.ZERO:
+                    latest[operation.result] = None if operation.guard else operation
         self.writes = [operation for operation in self.block_of if operation.code in WRITES]
         self._order = {operation: index for index, operation in enumerate(self.block_of)}
         self._objects = objects
@@ -66,7 +75,9 @@ class Dependences:
                 continue
             needed.add(operation)
             for source in operation.sources:
-                if source not in seen:
+                if nearest := self._nearest.get((operation, source)):
+                    unvisited.append(nearest)
+                elif source not in seen:
                     seen.add(source)
                     unvisited += self.definitions[source]
             if operation.code in READS:
@@ -79,7 +90,8 @@ class Dependences:
 
     def mark_levels(self) -> None:
         steering = self.slice(register for block in self.blocks for register in (block.a, block.b, block.guard))
-        accesses = [operation for operation in self.block_of if operation.code == c.ACCESS]
+        # The time of a match depends on its values, as that of an access does on its addresses.
+        accesses = [operation for operation in self.block_of if operation.code in (c.ACCESS, c.MATCH)]
         for operation in self.slice(access.result for access in accesses):
             operation.level = c.ADDRESSES
         for operation in steering:

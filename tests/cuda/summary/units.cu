@@ -1,0 +1,17 @@
+#include <cuda_fp16.h>
+
+#define KERNEL(name, ...) extern "C" __global__ void name(float* out, __VA_ARGS__)
+__constant__ float table[4096];
+
+KERNEL(fetch, cudaTextureObject_t image, int dx, int dy) {
+    out[threadIdx.x] = tex2D<float4>(image, threadIdx.x * dx, threadIdx.x * dy + 128 * blockIdx.x).x;
+}
+KERNEL(channel, cudaTextureObject_t image) { out[int(tex2D<float4>(image, threadIdx.x, 0).z) * 8] = 1; }
+KERNEL(match, int values) { out[threadIdx.x] = __match_any_sync(~0u, threadIdx.x % values); }
+KERNEL(look_up, int stride) { out[threadIdx.x] = table[threadIdx.x * stride] + table[threadIdx.x * stride + 1024]; }
+KERNEL(add_halves, int stride) { atomicAdd((half*)out + threadIdx.x * stride, half(1)); }
+KERNEL(own_array, int at) {
+    float own[8];
+    for (int k = 0; k < 8; k++) own[k] = threadIdx.x + k;
+    out[0] = own[at];
+}
