@@ -61,6 +61,7 @@ class Trace:
     neighbours: tuple[BlockSample, ...]  # of the first sample, one step along each grid axis: each site's first step
     warnings: tuple[str, ...]
     texture_shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by buffer, in texels, the width first
+    run: tuple[BlockSample, ...] = ()  # if the block's index is divided or looked up: how consecutive blocks begin
     match_values: float = 1.0  # the distinct values in a warp at a `match`, on average
 
 

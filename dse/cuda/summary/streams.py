@@ -18,6 +18,7 @@ from dse.cuda.summary.ages import (
     WAITS,
     reuse_ages,
 )
+from dse.cuda.summary.groups import Groups, find_groups
 from dse.cuda.summary.log import Log, active_lanes, total
 from dse.cuda.summary.overlap import runs_of_bytes
 from dse.cuda.summary.sharing import UNIT_BYTES, Footprint, Sharing
@@ -146,10 +147,14 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     """A stream's sharing between blocks. Where loops were sampled, this also mends the stream's own curves."""
     blocks, footprints = float(np.prod(trace.grid)), list(stream.footprints.values())
     has_skips = (log.repeats[stream.rows] != 1).any()
+    instructions = log.rows.instruction[stream.rows]
+    groups = find_groups(trace, np.bincount(instructions, log.rows.weight[stream.rows]).argmax()) if trace.run else None
+    if groups and stream.shift:
+        stream = stream._replace(shift=(groups.step_bytes, *stream.shift[1:]))
     if stream.shift is None or 0 not in stream.footprints or _parts_ways(stream):
         shared = sharing.irregular(footprints, stream.first_touches(), blocks, stream.buffer_bytes)
     else:
-        shared = _translated(trace, log, stream, has_skips)
+        shared = _translated(trace, log, stream, has_skips, groups)
     if has_skips:
         _mend_skipped_reuse(stream.curves, shared.pool_bytes, max(footprint.span_bytes for footprint in footprints))
     return shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, stream.buffer_bytes))
@@ -165,7 +170,7 @@ def _parts_ways(stream: _Stream) -> bool:
     return together and sharing.shared_share(smaller, larger) < 0.5
 
 
-def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool) -> Sharing:
+def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool, groups: Groups | None) -> Sharing:
     rows, home, touches = log.rows, stream.footprints[0], stream.first_touches()
     shift, index, grid = np.array(stream.shift), np.array(trace.samples[0].index), np.array(trace.grid)
     runs = runs_of_bytes(rows.addresses, rows.mask, rows.word_bytes, stream.rows[log.sample[stream.rows] == 0])
@@ -181,6 +186,8 @@ def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool) -> Sha
         expected_bytes = (trace.samples[sample].index - index) @ shift
         return abs(moved_bytes - expected_bytes) > max(home.span_bytes, footprint.span_bytes)
 
+    if groups:
+        return shared._replace(new=new * groups.fresh, whole_blocks=shared.whole_blocks * groups.fresh)
     if np.isfinite(stream.buffer_bytes) and any(strays(*far) for far in stream.footprints.items()):
         # The block's index is divided or looked up, so neighbours say nothing of the whole: let it cover the buffer.
         new = np.maximum(new, np.minimum(1, stream.buffer_bytes / UNIT_BYTES / (touches * grid.prod()))[:, None])

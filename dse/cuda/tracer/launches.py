@@ -29,6 +29,7 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
     samples = sampling.take_samples(runner, census.candidates)
     neighbours = sampling.take_neighbours(runner, samples[0].index, launch.grid)
     sampling.check_bounds(runner, launch.grid)
+    run = sampling.take_run(runner, samples[0], launch.grid)
 
     homes = program.instruction_blocks
     counts = (census.means[homes] * (homes >= 0)[:, np.newaxis]).T.copy()
@@ -53,6 +54,7 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
         neighbours=neighbours,
         warnings=runner.warnings(),
         texture_shapes=runner.texture_shapes(),
+        run=run,
         match_values=runner.state["matched_values"] / runner.state["matches"] if runner.state["matches"] else 1.0,
     )
 

@@ -79,10 +79,12 @@ class Runner:
         """Counts as many of these blocks as the budget of effort allows."""
         return self._run(s.COUNTING, indices, budget)
 
-    def sample(self, index: np.ndarray, mode: int = s.LOGGING) -> BlockSample:
+    def sample(self, index: np.ndarray, mode: int = s.LOGGING, last_step: int = 0) -> BlockSample:
+        self.state["last_step"] = last_step
         sites = self.log.sites
         sites[:] = 0
         self._run(mode, index[np.newaxis], _NO_LIMIT)
+        self.state["last_step"] = 0
         rows = self.log.rows[: self.state["rows"]]
         weight = rows["weight"].copy()
         if mode == s.LOGGING:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.cuda.records import BlockSample
+from dse.cuda.records import GLOBAL_SPACE, STORE, BlockSample
 from dse.cuda.tracer.interpreter.state import GLANCING
 from dse.cuda.tracer.runner import Counted, Runner
 
@@ -16,12 +16,14 @@ _FEW_SAMPLES = 8  # enough where the blocks' requests have the same lanes
 _SAMPLED_ROWS = 20_000
 _ENOUGH_ROWS = 2_000  # of so many samples
 _MANY_BLOCKS = 32
+_RUN_BLOCKS = 49  # so that groups of any size that divides 48 are seen in their true proportion
 _STANDARD_ERROR = 0.002  # of the mean work, at which counting more blocks stops
 # Efforts, which are about 10 ns each.
 _SEARCH_EFFORT = 200_000  # to look for blocks that differ from the first few
 _UNEVEN_EFFORT = 8_000_000  # to count blocks that differ, and up to three times that if they differ greatly
 _HEAVY_EFFORT = 40_000_000  # if they are so heavy that the last gives fewer than _MANY_BLOCKS
 _SAMPLES_EFFORT = 600_000  # beyond two samples
+_RUN_EFFORT = 4_000_000
 _LAUNCH_EFFORT = 150_000_000  # beyond this, only what cannot be done without
 
 # The n-th powers of these inverses spread points evenly in one, two and three dimensions (Roberts's sequences).
@@ -141,6 +143,19 @@ def take_neighbours(runner: Runner, typical: Grid, grid: Grid) -> tuple[BlockSam
         index[axis] += 1 if index[axis] + 1 < grid[axis] else -1
         neighbours.append(runner.sample(index, GLANCING))
     return tuple(neighbours)
+
+
+def take_run(runner: Runner, typical: BlockSample, grid: Grid) -> tuple[BlockSample, ...]:
+    """Consecutive blocks along x, each until its load instructions have all run once."""
+    rows = typical.accesses
+    loads = (rows.space == GLOBAL_SPACE) & (rows.kind < STORE)
+    if not runner.program.regroups_blocks or not loads.any():
+        return ()
+    firsts = np.unique(rows.instruction[loads], return_index=True)[1]
+    last_step, limit = 1 + int(rows.step[loads][firsts].max()), min(runner.effort + _RUN_EFFORT, _LAUNCH_EFFORT)
+    first = max(0, min(typical.index[0], grid[0] - _RUN_BLOCKS))
+    indices = (np.array([x, *typical.index[1:]]) for x in range(first, min(first + _RUN_BLOCKS, grid[0])))
+    return tuple(runner.sample(index, GLANCING, last_step) for index in indices if runner.effort < limit)
 
 
 def check_bounds(runner: Runner, grid: Grid) -> None:

@@ -1,4 +1,4 @@
-"""Textures, matches, constants, narrow atomics and local memory, against counts derived by hand."""
+"""Textures, matches, constants, narrow atomics, local memory and groups of blocks, against counts derived by hand."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from dse.arch import catalog
 from dse.cuda.build import build
 from dse.model.extended import predict
 from dse.spec.launch import Buffer, Launch, Scalar, Texture, Variant
-from dse.workload.record import stack
+from dse.workload.record import DISTANCES, READ_ONLY, stack
 
 SIDE = 256
 
@@ -62,3 +62,19 @@ def test_blocks_take_over_each_others_local_memory():
     traffic = predict(stack([traced("own_array", 3, blocks=2**20)]), 0, catalog.find("h100-sxm").values).traffic
     assert traffic.l2_write_sectors >= 32
     assert traffic.dram_write_bytes == 0
+
+
+def new_shares(entry, group):
+    streams = traced(entry, group, blocks=1200).streams
+    return dict(zip(DISTANCES, streams.new_sectors[streams.way == READ_ONLY][0], strict=True))
+
+
+@pytest.mark.parametrize("group", [2, 3, 4, 8])
+def test_only_the_first_block_of_a_group_finds_its_operand_new(group):
+    assert new_shares("grouped", group)[1] == pytest.approx(1 / group)
+
+
+def test_blocks_that_go_round_a_few_operands_meet_them_again():
+    new = new_shares("cycled", 8)
+    assert new[4] == 1
+    assert new[8] < 0.03

@@ -15,3 +15,5 @@ KERNEL(own_array, int at) {
     for (int k = 0; k < 8; k++) own[k] = threadIdx.x + k;
     out[0] = own[at];
 }
+KERNEL(grouped, int group) { out[threadIdx.x] = __ldg(out + 32 + blockIdx.x / group * 32 + threadIdx.x); }
+KERNEL(cycled, int group) { out[threadIdx.x] = __ldg(out + 32 + blockIdx.x % group * 32 + threadIdx.x); }

@@ -106,6 +106,13 @@ def _start(state: Any, index: np.ndarray, values: np.ndarray, flow: Flow) -> Non
     push(state, flow.groups, np.int64(0), state.live, np.int64(s.READY))
 
 
+@compiled
+def _abandon(state: Any, loops: Loops) -> None:
+    state.groups = state.first_group = state.depth = state.stack_top = 0
+    for progress in loops.progress:
+        progress.continues = False
+
+
 @compiler(c.__file__, *sorted(Path(__file__).parent.glob("*.py")))
 def run_blocks(
     states: np.ndarray, operations: np.ndarray, flow: Flow, loops: Loops, registers: Registers, memory: Memory,
@@ -127,6 +134,8 @@ def run_blocks(
                     _finish(state, block, flow, loops, registers, counts)
                     if state.effort > MAX_EFFORT:
                         state.status = s.ENDLESS
+                    elif 0 < state.last_step < state.steps:
+                        _abandon(state, loops)
             elif state.groups > state.first_group:
                 if not wake(state, flow.groups, np.int64(s.YIELDED), np.int64(s.YIELDED)):
                     wake(state, flow.groups, np.int64(0), np.int64(s.BARRIERS - 1))

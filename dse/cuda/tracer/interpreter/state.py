@@ -36,6 +36,7 @@ STATE = record(
     epoch="i8", stored_words="i8", changes="i8",
     matches="f8", matched_values="f8",  # of the logged warps
     rows="i8", steps="i8", clock="f8",
+    last_step="i8",  # if not 0, a block is left unfinished after so many
     places=("i8", MAX_LANES),
     stood_in="?", guessed="?", overlay_full="?",
 )  # fmt: skip

@@ -12,7 +12,7 @@ from dse.cuda.tracer.lowering.emitter import BasicBlock, Loop, operation_table
 from dse.cuda.tracer.lowering.functions import lower_functions
 from dse.cuda.tracer.lowering.induction import LoopAnalysis, LoopFacts
 from dse.cuda.tracer.lowering.layout import lay_out
-from dse.cuda.tracer.lowering.slicing import WRITES, Dependences, reads_block_index
+from dse.cuda.tracer.lowering.slicing import WRITES, Dependences, reads_block_index, regroups_blocks
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Program:
     registers: int
     constants: dict[int, int]
     blocks_alike: bool  # no branch depends on the block's index
+    regroups_blocks: bool  # an address or a branch depends on a quotient of the block's index, or on a look-up by it
     stores_steer: bool
 
 
@@ -52,6 +53,8 @@ def lower(module: Module, entry: Function) -> Program:
         block.operations = [operation for operation in block.operations if operation.level < c.UNNEEDED]
     operations = [operation for block in blocks for operation in block.operations]
     blocks_alike = not reads_block_index(operation for operation in operations if operation.level == c.STEERS)
+
+    regroups = regroups_blocks(operations)
 
     calls = _calls(functions)
     recursive = {name for name, called in calls.items() if name in called}
@@ -86,6 +89,7 @@ def lower(module: Module, entry: Function) -> Program:
         registers=rows.count,
         constants={rows.of[register]: value for register, value in linker.constants.items() if register in rows.of},
         blocks_alike=blocks_alike,
+        regroups_blocks=regroups,
         stores_steer=any(operation.code in WRITES for operation in operations),
     )
 

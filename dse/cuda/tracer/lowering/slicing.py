@@ -9,6 +9,8 @@ from dse.cuda.tracer.lowering.emitter import BasicBlock, Operation
 READS, WRITES = (c.LOAD_VALUE, c.ATOMIC_VALUE), (c.STORE_VALUE, c.ATOMIC_VALUE)
 _KEEPS_POINTER = (c.MOVE, c.ADD, c.SUBTRACT, c.AND, c.OR, c.XOR, c.EXTEND, c.SELECT)
 
+_REGROUPS = (c.DIVIDE, c.REMAINDER, c.MULTIPLY_HIGH, c.SHIFT_RIGHT, c.AND, c.LOAD_VALUE)
+
 
 class Dependences:
     """Which operations feed which. Order counts only within a basic block: compilers seldom set a register twice."""
@@ -114,3 +116,19 @@ def reads_block_index(operations: Iterable[Operation]) -> bool:
         operation.in_step or operation.code == c.UNKNOWN or any(source in index for source in operation.sources)
         for operation in operations
     )
+
+
+def regroups_blocks(operations: Iterable[Operation]) -> bool:
+    """Whether the index along x is divided or looked up, by operations in the order in which they first run."""
+    by_block, by_thread = {c.BLOCK_X}, {c.THREAD, *range(c.THREAD_X, c.THREAD_X + 3)}
+    for operation in operations:
+        sources = (operation.a, operation.b, operation.c)
+        if not by_thread.isdisjoint(sources):
+            by_thread.add(operation.result)
+        elif not by_block.isdisjoint(sources):
+            if operation.code in _REGROUPS:
+                return True
+            by_block.add(operation.result)
+        by_thread.discard(c.ZERO)
+        by_block.discard(c.ZERO)
+    return False
