@@ -25,8 +25,8 @@ def find_groups(trace: Trace, instruction: int) -> Groups | None:
         return None
     last_seen: dict[int, int] = {}
     distances = np.full(len(starts), np.inf)
-    for block, start in enumerate(starts):
-        distances[block], last_seen[start] = block - last_seen.get(start, -np.inf), block
+    for at, start in enumerate(starts):
+        distances[at], last_seen[start] = at - last_seen.get(start, -np.inf), at
     # A repeat at some distance can only be seen in the blocks that have so many before them.
     seen = distances[np.isfinite(distances)]
     weights = 1 / (len(starts) - seen)

@@ -147,8 +147,8 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     """A stream's sharing between blocks. Where loops were sampled, this also mends the stream's own curves."""
     blocks, footprints = float(np.prod(trace.grid)), list(stream.footprints.values())
     has_skips = (log.repeats[stream.rows] != 1).any()
-    instructions = log.rows.instruction[stream.rows]
-    groups = find_groups(trace, np.bincount(instructions, log.rows.weight[stream.rows]).argmax()) if trace.run else None
+    requests = np.bincount(log.rows.instruction[stream.rows], log.rows.weight[stream.rows])
+    groups = find_groups(trace, int(requests.argmax()))
     if groups and stream.shift:
         stream = stream._replace(shift=(groups.step_bytes, *stream.shift[1:]))
     if stream.shift is None or 0 not in stream.footprints or _parts_ways(stream):
