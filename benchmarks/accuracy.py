@@ -37,7 +37,7 @@ def joined(files: list[Path], times_folder: Path, out: Path) -> tuple[dse.Sweep,
 
 
 def studies(public: Path | None, out: Path) -> dict[str, tuple[dse.Sweep | str, Path]]:
-    folders = [HERE / "hopper", *sorted((HERE / "corpus").glob("batch*"))]
+    folders = [HERE / "hopper", *sorted((HERE / "corpus").glob("batch*"), key=lambda folder: int(folder.name[5:]))]
     found: dict[str, tuple[dse.Sweep | str, Path]] = {
         folder.name: joined(sorted(folder.glob("*.toml")), folder, out / f"{folder.name}.csv") for folder in folders
     }

@@ -10,7 +10,7 @@ CHECKED_ON = {
     "Volta": "1 kernel on a Tesla V100",
     "Turing": "1 kernel on a Titan RTX",
     "Ampere": "1 kernel on an A100",
-    "Hopper": "92 kernels on an H100, 84 of them on an H200 too",
+    "Hopper": "108 kernels on an H100 and an H200",
 }
 
 

@@ -21,7 +21,7 @@ FAR_CODE_BYTES, FAR_FETCH_CYCLES = f32(131072), f32(3.5)
 FENCE_LATENCIES = f32(3)  # of L2; from 2.5 for a lone warp to 3.5 on a full SM
 # Fitted to kernels on Hopper
 WARP_START_CYCLES = f32(13)  # beyond an empty kernel's turnaround: the first instructions and parameters
-DIVERGENCE_CYCLES = f32(24)  # to split a warp and join it again
+DIVERGENCE_CYCLES = f32(33)  # to split a warp and join it again
 REPLAY_CYCLES = f32(1.24)  # that each further pass through L1 adds to a warp's wait
 CONSTANT_MISS_LATENCIES = f32(2.3)
 LOADS_CLASH = f32(0.76)  # see `soft_maximum`: between arithmetic and loads

@@ -39,7 +39,7 @@ FAR_REQUEST_COST = 0.31  # what a read adds to the requests of L2 if its own par
 LEADING_SHARE = 0.33  # of the rounds whose data another block is fetching from DRAM, those that wait as long
 PARTIAL_MISS_SLOTS = 0.8  # what a partial write costs L2 beyond a hit if its sector is not there
 LONE_WRITE_COST = 5.1  # what scattering adds to a written byte, over what it adds to a read one
-CROWDING = 2.7  # the busiest slice of L2 over the mean, when atomics fall in about as many places as there are slices
+CROWDING = 1.34  # the busiest slice of L2 over the mean, when atomics fall in about as many places as there are slices
 SWEEP_FOOTPRINTS = 8  # atomics sweep through a buffer if the grid's footprint is so many blocks'
 
 

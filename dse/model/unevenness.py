@@ -8,9 +8,9 @@ from dse.workload.record import Shape, Values
 # Fitted to kernels on Hopper
 HELD_SHARE = f32(0.099)  # of the places that warps have left, those that no new block can take:
 HELD_BLOCKS = f32(1.67)  # this share, and the places of so many blocks
-TAIL_DEVIATIONS = f32(1.63)  # by which the blocks that end last outlast the mean
-SM_DEVIATIONS = f32(2.3)  # by which the busiest SM exceeds the mean
-SCHEDULER_DEVIATIONS = f32(1.81)  # and its busiest scheduler
+TAIL_DEVIATIONS = f32(2.37)  # by which the blocks that end last outlast the mean
+SM_DEVIATIONS = f32(1.51)  # by which the busiest SM exceeds the mean
+SCHEDULER_DEVIATIONS = f32(0.95)  # and its busiest scheduler
 
 
 @equation

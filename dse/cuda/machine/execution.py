@@ -28,6 +28,8 @@ class Machine:
         self._memory = MemoryCode(code, self._estimator)
         flow, self._region_of = self._estimator.flow, self._estimator.region_of
         self._timeline = Timeline(code, flow, cc)
+        # Each part of a warp that has split runs the instruction that joins it again.
+        self._joins_per_split = any(op.base == "BSYNC" for block in flow.order for op in code.blocks[block])
 
         rows = {region: row for row, region in enumerate(self._estimator.regions)}
         self._mixes = np.zeros((len(rows), len(Mix._fields)))
@@ -59,13 +61,15 @@ class Machine:
 
         # The model charges each round a whole hit in L1 and each jump its whole latency, so what overlaps them goes.
         rounds, l1_cycles = memory.rounds(self._timeline.waits), self._timeline.latencies.l1
+        splits = self._divergent_branches(counts)
         taken_branches = self._taken_branches(frequencies)
         overlap_cycles = sum(each.times * min(slack, l1_cycles) for each, slack in rounds)
         overlap_cycles += taken_branches * self._timeline.branch_overlap_cycles
         return Execution(
             mix=mix._replace(
+                instructions=mix.instructions + self._joins_per_split * splits,
                 thread_instructions=float(lanes @ self._instructions),
-                divergent_branches=self._divergent_branches(counts),
+                divergent_branches=splits,
             ),
             path=path._replace(
                 fixed_cycles=max(0.0, path.fixed_cycles - overlap_cycles),

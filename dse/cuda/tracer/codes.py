@@ -74,7 +74,8 @@ LOOP = record(
     straight="?",  # every iteration runs the same instructions
     data_exit="?",  # a way out is not an affine test
     polls="?",  # it waits for memory to change
-    answered="?",  # and code that the trace may not run could change it
+    probes="?",  # or may only be looking in one place after another, as in a hash table
+    answered="?",  # code that the trace may not run could change what it waits for
     lossy_level="i4",  # from this level on, skipping leaves some needed value stale
 )  # fmt: skip
 

@@ -23,6 +23,11 @@ SOURCE = """
 #define ROLLED _Pragma("unroll 1")
 KERNEL(sum) { float s = 0; for (int j = 0; j < n; j++) s += a[j * n + (int)threadIdx.x]; a[threadIdx.x] = s; }
 KERNEL(chase) { int at = threadIdx.x; ROLLED for (int j = 0; j < n; j++) at = a[at]; a[0] = at; }
+KERNEL(parting) {
+    float v = a[threadIdx.x];
+    ROLLED for (int j = 0; j <= (n ? threadIdx.x : 31); j++) v = v * v + 1;
+    a[threadIdx.x] = __shfl_xor_sync(~0u, v, 1);
+}
 KERNEL(quotient) { float v = a[threadIdx.x]; ROLLED for (int j = 0; j < n; j++) v = 3 / v; a[threadIdx.x] = v; }
 KERNEL(rare) { float s = 0; ROLLED for (int j = 0; j < n; j++) if (j % 8 == 0) s += a[j + threadIdx.x]; a[0] = s; }
 extern "C" __global__ void fetch(float* a, cudaTextureObject_t t) {
@@ -101,6 +106,12 @@ def test_an_unrolled_loop_of_integer_work_makes_each_shared_load_once(one_warp, 
 
 def test_only_a_fence_for_the_whole_gpu_leaves_the_sm(one_warp):
     assert one_warp("fenced", 10)[0].path.fences == pytest.approx(10)
+
+
+def test_each_part_of_a_split_warp_runs_the_join(one_warp):
+    """Either way the warp goes round 32 times, but with `n` a lane leaves each time."""
+    together, apart = (one_warp("parting", n)[0].mix for n in (0, 1))
+    assert apart.instructions - together.instructions == pytest.approx(31)
 
 
 def test_dependent_loads_are_a_round_each(one_warp):

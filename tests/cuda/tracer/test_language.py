@@ -146,6 +146,11 @@ def test_cooperation(cooperation, entry):
     assert not result.warnings
 
 
+def test_lanes_that_probe_a_table_are_not_waiting_and_so_meet_again(cooperation):
+    result = trace(cooperation, "probing", SCREEN)
+    assert (total(result, "atom"), total(result, "activemask")) == (25, 1)
+
+
 def test_named_barriers_order_a_producer_and_a_consumer(cooperation):
     result = trace(cooperation, "producer_and_consumer", SCREEN, 5, block=64)
     assert shown(result) == {t: [(t + 32) * round for round in range(5)] for t in range(32)}

@@ -9,6 +9,7 @@ from dse.cuda.tracer.interpreter import state as s
 from dse.cuda.tracer.interpreter.bits import compiled, count_ones, has, trailing_zeros
 from dse.cuda.tracer.interpreter.state import Flow, Registers
 
+_PROBES = 64  # places that a loop may try in vain before it is taken to be waiting
 _IDLE_ROUNDS = 3
 
 
@@ -166,6 +167,7 @@ def is_stuck(state: Any, loop: Any, progress: Any) -> bool:
     lanes = lane_count(state, state.active)
     stuck = progress.lanes == lanes and progress.changes == state.changes
     progress.lanes, progress.changes, progress.idle = lanes, state.changes, progress.idle + 1 if stuck else 0
-    if progress.idle >= _IDLE_ROUNDS and loop.answered:
+    patience = _PROBES if loop.probes else 0
+    if progress.idle >= patience + _IDLE_ROUNDS and loop.answered:
         progress.released = state.stood_in = True
-    return stuck
+    return progress.idle > patience

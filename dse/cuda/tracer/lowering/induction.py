@@ -26,6 +26,7 @@ class LoopFacts(NamedTuple):
     straight: bool
     data_exit: bool
     polls: bool
+    probes: bool
     answered: bool
     lossy_level: int
 
@@ -188,6 +189,7 @@ class LoopAnalysis:
             and all(block.loop is self.loop and not block.callees for block in self.body),
             data_exit=data_exit,
             polls=bool(polled),
+            probes=all(item.a in self.varying for item in polled),
             answered=self._is_answered(polled),
             lossy_level=min([c.UNNEEDED, *stale, *(write.level for write in self.writes)]),
         )

@@ -82,3 +82,12 @@ __device__ int scan_step(int value, int distance) {
     return value;
 }
 KERNEL inline_ptx(Screen s) { show(s, scan_step(scan_step(1, 1), 2)); }
+
+// Lane t finds the first free slot after t + 1 tries if t is a multiple of 8, and at once if not.
+KERNEL probing(Screen s) {
+    __shared__ int table[64 * 32];
+    for (int k = 0; k < 64; k++) table[64 * T + k] = k < 32;
+    int slot = 64 * T + 32 - (T % 8 ? 0 : T);
+    while (atomicCAS(&table[slot], 0, 1)) slot++;
+    show(s, __activemask());
+}
