@@ -147,8 +147,7 @@ def test_cooperation(cooperation, entry):
 
 
 def test_lanes_that_probe_a_table_are_not_waiting_and_so_meet_again(cooperation):
-    result = trace(cooperation, "probing", SCREEN)
-    assert (total(result, "atom"), total(result, "activemask")) == (25, 1)
+    assert shown(trace(cooperation, "probing", SCREEN)) == {t: [32] for t in range(32)}
 
 
 def test_named_barriers_order_a_producer_and_a_consumer(cooperation):

@@ -89,5 +89,5 @@ KERNEL probing(Screen s) {
     for (int k = 0; k < 64; k++) table[64 * T + k] = k < 32;
     int slot = 64 * T + 32 - (T % 8 ? 0 : T);
     while (atomicCAS(&table[slot], 0, 1)) slot++;
-    show(s, __activemask());
+    show(s, __popc(__activemask()));
 }
