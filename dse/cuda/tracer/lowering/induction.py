@@ -189,7 +189,7 @@ class LoopAnalysis:
             and all(block.loop is self.loop and not block.callees for block in self.body),
             data_exit=data_exit,
             polls=bool(polled),
-            probes=all(item.a in self.varying for item in polled),
+            probes=all(item.a in self.varying or item not in self.operations for item in polled),  # or in a call
             answered=self._is_answered(polled),
             lossy_level=min([c.UNNEEDED, *stale, *(write.level for write in self.writes)]),
         )
