@@ -108,6 +108,8 @@ def coalesced(work: Workload, needed: np.ndarray) -> Workload:
         split=0,
         set_depth=0,
         scattered=0,
+        strict_waste=0,
+        segment_waste=0,
         **dict.fromkeys(_BETWEEN_BLOCKS, new),
     )
     count = requests.global_loads + requests.global_stores + requests.local_loads + requests.local_stores

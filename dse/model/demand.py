@@ -62,6 +62,7 @@ class Demand(NamedTuple):
     l1_wait_cycles: Values  # of the rounds that end in the SM
     l2_rounds: Values  # that end in L2
     dram_rounds: Values
+    passing_rounds: Values  # the same rounds as if they ended in L2, which is the least that they can take
     # The time that one block keeps each resource busy
     issue_cycles: Values
     fp32_cycles: Values
@@ -191,7 +192,7 @@ def demand(
     l1_wait_cycles = (path.rounds - l2_rounds - texture_hits) * minimum(gpu.lat_l1, gpu.lat_l2)
     l1_wait_cycles = l1_wait_cycles + texture_hits * minimum(gpu.lat_texture, gpu.lat_l2)
 
-    l2_latencies = (l2_rounds - dram_rounds) * traffic.l2_spread * (ONE - path.short_cover)
+    round_latencies = slowing * traffic.l2_spread * (ONE - path.short_cover)  # of L2
 
     l2_data_slots = norm4(traffic.l2_read_slots, traffic.l2_write_slots / gpu.l2_write_share)
     dram_bytes = _dram_bytes(traffic, gpu)
@@ -218,8 +219,9 @@ def demand(
         chain_cycles=chain_cycles,
         rounds=path.rounds,
         l1_wait_cycles=l1_wait_cycles,
-        l2_rounds=slowing * (l2_latencies + FENCE_LATENCIES * path.fences),
+        l2_rounds=(l2_rounds - dram_rounds) * round_latencies + slowing * FENCE_LATENCIES * path.fences,
         dram_rounds=dram_rounds * traffic.dram_spread * (ONE - path.long_cover),
+        passing_rounds=dram_rounds * round_latencies,
         issue_cycles=pipes.issue,
         fp32_cycles=pipes.fp32,
         fp64_cycles=pipes.fp64,

@@ -107,7 +107,8 @@ def _fourth(x: Values) -> Values:
 
 @equation
 def _wait_cycles(block: Demand, gpu: Speeds) -> Values:
-    return block.l1_wait_cycles + block.l2_rounds * gpu.l2_latency_cycles + block.dram_rounds * gpu.dram_latency_cycles
+    dram_cycles = maximum(block.dram_rounds * gpu.dram_latency_cycles, block.passing_rounds * gpu.l2_latency_cycles)
+    return block.l1_wait_cycles + block.l2_rounds * gpu.l2_latency_cycles + dram_cycles
 
 
 @equation

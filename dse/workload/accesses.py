@@ -151,7 +151,10 @@ def stream_of(access: Accesses, costs: Costs, blocks: Values, in_flight: Values)
     sectors = _reuse(access, costs, blocks, memory.sectors, SECTOR_BYTES)
     pieces = _reuse(access, costs, blocks, memory.pieces, PIECE_BYTES)
     lines = _reuse(access, costs, blocks, memory.lines, LINE_BYTES)
+    sector_bytes = SECTOR_BYTES * memory.sectors * (2 if access.kind == "atomic" else 1)  # which loads and stores
     stream = {
+        "strict_waste": share(memory.strict_bytes, sector_bytes),
+        "segment_waste": share(memory.segment_bytes, sector_bytes),
         "way": _WAYS.get(access.space) or _WAYS.get(access.kind, GLOBAL),
         "scattered": access.random or np.clip(_stride(access) * access.word / LINE_BYTES - 1, 0, 1),
         "pooled": access.random,

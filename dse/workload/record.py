@@ -150,6 +150,8 @@ class Streams(NamedTuple):
     adjoining: Values  # of those, the ones that the same instruction, or the one just before, has written to
     unfilled: Values  # share of its written sectors that no block completes, so that DRAM has to read them first
     l2_hits: Values  # share of what reaches L2 that is known to hit, which only a profile can say
+    strict_waste: Values  # cc 1.0 and 1.1: the bytes of its transactions over those of its sectors; 0 if not known
+    segment_waste: Values  # cc 1.2 and 1.3
     # Curves over AGES: accesses to data that this block last touched longer ago than that, or never. The first knot
     # counts them all, and the last the first touches.
     load_sectors: Values

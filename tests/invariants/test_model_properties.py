@@ -75,6 +75,10 @@ def test_rates_and_warps_stay_in_range(work, gpu):
 )
 @given(draw.workloads, draw.gpus())
 @example(work=sketch({"compute": 2}, blocks=16, threads=32), gpu=catalog.find("k20").values)  # schedulers to spare
+@example(  # where DRAM is hardly slower than L2, a miss must not be quicker than a hit
+    work=sketch({"compute": 1, "accesses": [{"space": "global", "count": 13}]}, blocks=4, threads=256),
+    gpu=catalog.find("gtx-680").values,
+)
 def test_more_is_never_slower(fields, work, gpu):
     for field, time_s in times_along(fields, work, gpu):
         assert_never_rises(time_s, field)
@@ -122,9 +126,7 @@ def test_more_transactions_for_each_access_are_never_faster(counts, shape, gpu, 
     counts = counts | {"accesses": [*counts["accesses"], {"space": space, "kind": kind, "count": 8, "stride": "n"}]}
     # The rule of cc 1.2 shrinks a transaction that serves one lane, so stride 32 moves half the bytes of stride 16.
     strides = [1, 2, 4, 8, 16] if gpu["coalescing"] == HALFWARP_SEGMENTS else [1, 2, 4, 8, 16, 32]
-    # On cc 1.x, wasted bytes are known only for all accesses together, so a stride moves a few from loads to stores.
-    tolerance = 10 * DIP if gpu["coalescing"] <= HALFWARP_SEGMENTS else ROUNDING
-    assert_never_rises(times(sketch(counts, {"n": strides}, **shape), gpu)[::-1], "stride", tolerance)
+    assert_never_rises(times(sketch(counts, {"n": strides}, **shape), gpu)[::-1], "stride")
 
 
 @given(draw.gpus(), st.integers(1, 1024), st.integers(1, 255), st.integers(0, 100_000))

@@ -224,7 +224,10 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
     written_bytes = SECTOR_BYTES * curves[STORE_SECTORS, -1] * shared.new[0, NEAR_KNOT]
     loaded_sectors = weight[loads] * rules.sectors[loads]
     filled_share = total(weight[stores], rules.useful_bytes[stores]) / max(written_bytes, 1e-9)
+    sector_bytes = max(SECTOR_BYTES * (curves[LOAD_SECTORS, 0] + curves[STORE_SECTORS, 0]), 1e-9)
     return {
+        "strict_waste": total(weight[stream.rows], rules.strict_bytes[stream.rows]) / sector_bytes,
+        "segment_waste": total(weight[stream.rows], rules.segment_bytes[stream.rows]) / sector_bytes,
         "uniform": total(weight[loads], rules.addresses[loads] == 1) / max(weight[loads].sum(), 1e-9),
         "scattered": lone_pieces,
         "split": max(0, 1 - step_bytes / LINE_BYTES) if step_bytes else 0,

@@ -50,6 +50,12 @@ def test_one_warps_load_under_each_rule(stride, offset, sectors, lines, strict, 
     assert [site.cause for site in built.sites if site.kind == "global load"] == [cause]
 
 
+def test_on_cc_1_0_a_strided_load_wastes_only_bytes_that_are_read():
+    """Each of its 32 lanes moves a sector; the store is coalesced."""
+    moved = traffic(traced("strided", FLOATS, FLOATS, 2, 0), **catalog.find("fx-5600").values)
+    assert (moved.dram_read_bytes, moved.dram_write_bytes) == pytest.approx((32 * 32, 128))
+
+
 @pytest.mark.parametrize("stride", [1, 2, 3, 8, 32, 33])
 def test_a_stride_takes_its_common_divisor_with_the_banks(stride):
     requests = traced("banks", FLOATS, stride).workload.requests
