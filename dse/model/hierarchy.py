@@ -229,8 +229,8 @@ class Hierarchy:
         rule_bytes = np.where(
             rule == HALFWARP_STRICT, self._each(requests.strict_bytes), self._each(requests.segment_bytes)
         )
-        own = np.where(rule == HALFWARP_STRICT, self.last.strict_waste, self.last.segment_waste)
-        own = np.where(own > 0, own, 1)
+        stated = np.select([rule == HALFWARP_STRICT], [self.last.strict_waste], self.last.segment_waste)
+        own = np.where(stated > 0, stated, 1)
         # What the streams' own figures don't explain is shared out among them.
         known_bytes = SECTOR_BYTES * total(coalesced * own * (self.asked[SECTORS] + self.asked[STORES]))
         return np.where(coalesced & (rule <= HALFWARP_SEGMENTS), own * rule_bytes / np.maximum(known_bytes, TINY), 1)
