@@ -34,7 +34,7 @@ _TENSOR_COSTS = {
     "": 1.0,
 }
 # Measured on Hopper:
-_CROSSBAR_PASSES = {"REDUX": 2, "MATCH": 2, "BAR.RED": 4}  # where a shuffle takes one
+_CROSSBAR_PASSES = {"REDUX": 2, "BAR.RED": 4}  # where a shuffle takes one
 _FEWEST_MACS = 1024  # a smaller product takes as long as one of so many multiply-adds
 _LARGE_DMMA_COST = 9.0  # the shapes of 16 rows, which are new there
 _HALF_COMPARISONS = ("HSETP2", "HSET2", "HMNMX2")

@@ -47,7 +47,7 @@ class Summary:
     atomics: GlobalAtomics
     collisions: dict[int, float]  # of shared atomics, by line of the PTX
     retry_waits: float
-    match_passes: float  # for the values after the first
+    match_passes: float  # beyond the one that the machine code counts
     match_cycles: float  # the same on the slowest warp's path
     unevenness: dict[str, float]  # fields of the shape
     sites: tuple[Site, ...]
@@ -97,7 +97,7 @@ def summarise(trace: Trace) -> Summary:
         **fetches,
     )
     matches = [opcode.startswith("match.any") for opcode in trace.opcodes]
-    match_passes = MATCH_PASSES * (trace.match_values - 1)
+    match_passes = MATCH_PASSES * trace.match_values - 1
     return Summary(
         requests=requests,
         locality=locality,
