@@ -59,7 +59,7 @@ def lower(module: Module, entry: Function) -> Program:
 
     regroups = regroups_blocks(operations)
 
-    calls = _calls(functions)
+    calls = reachable_functions(functions)
     recursive = {name for name, called in calls.items() if name in called}
     irregular = {loop for loop in loops if loop.header.function in recursive} | _entered_sideways(blocks)
     own_data = from_own_data(dependences) if loops and not blocks_alike else set()
@@ -107,7 +107,7 @@ def lower(module: Module, entry: Function) -> Program:
     )
 
 
-def _calls(functions: dict[str, list[BasicBlock]]) -> dict[str, set[str]]:
+def reachable_functions(functions: dict[str, list[BasicBlock]]) -> dict[str, set[str]]:
     """All that each function may call, directly or not."""
     callees = {name: {callee for block in blocks for callee in block.callees} for name, blocks in functions.items()}
     for middle in functions:

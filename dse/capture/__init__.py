@@ -1,0 +1,1 @@
+"""Runs a CUDA program with no GPU, and records what it launches."""
