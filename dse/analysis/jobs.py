@@ -93,7 +93,7 @@ def _program(run: RunFolder, name: str, kernels: Sequence[str]) -> Program:
         problem_axes=problem_axes,
         tied=[axis for axis in run.sweep.program(name).tied if any(axis in entry.axes for entry in entries)],
         has_work=any(spec.work is not None for spec in specs),
-        has_copies=any(spec.to_device is not None or spec.to_host is not None for spec in specs),
+        has_copies=any(spec.has_copies for spec in specs),
         has_streams=len({spec.stream or 0 for spec in specs}) > 1,
     )
 

@@ -204,7 +204,12 @@ def _joined_profile(
             )
     columns = space.columns(0, space.count)
     figures = {"#trips": space.value("trips", columns, card.values)}
-    if space.kernel.loop_index:  # its launches differ, so only their mean says anything of the point
+    if space.kernel.launches:
+        rows = map(space.row, range(space.count))
+        figures["#trips"] = [sum(step.weight for step in space.steps(row, card.values)) for row in rows]
+    if (
+        space.kernel.loop_index or space.kernel.launches
+    ):  # its launches differ, so only their mean says anything of the point
         times = times.with_columns(pl.col("measured_s").mean())
     else:
         sizes = space.geometry(columns, card.values)

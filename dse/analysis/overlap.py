@@ -14,7 +14,7 @@ from dse.engine import points as engine
 from dse.engine.batches import space_of
 from dse.model import extended, streams
 from dse.store.folder import RunFolder
-from dse.workload.record import LINE_BYTES, Workload
+from dse.workload.record import LINE_BYTES, Values, Workload
 
 _OF_EACH_SM = ("issue", "fp32", "fp64", "integer", "sfu", "tensor", "l1", "texture", "constant")
 _OF_THE_GPU = ("l2", "dram", "atomics", "dispatch", "launch")
@@ -27,7 +27,7 @@ class _Group(NamedTuple):
 
     rows: list[int]
     terms: engine.Terms
-    copied_bytes: list[float]  # to the device, and to the host
+    copies: extended.Copies
 
 
 def overlapped_s(
@@ -39,6 +39,20 @@ def overlapped_s(
     values: Figures | None = None,
 ) -> np.ndarray:
     """`launches` and `times_s` have an array for each kernel, as long as `gpus`. `values` replace those GPUs' own."""
+    tasks, serial_s = issued(run, program, launches, times_s, gpus, values)
+    # Kernels on one stream are each taken to have L2 to themselves, so sharing it is not held against streams.
+    return np.minimum(streams.elapsed_s(list(tasks.values())), serial_s)
+
+
+def issued(
+    run: RunFolder,
+    program: Program,
+    launches: Sequence[np.ndarray],
+    times_s: Sequence[np.ndarray],
+    gpus: np.ndarray,
+    values: Figures | None = None,
+) -> tuple[dict[tuple[str, str], streams.Task], Values]:
+    """The tasks by their kernel and part, and the time that they would take on one stream."""
     values = values or gpu_figures(run, gpus, FIELDS)
     engines = select(streams.Engines, values)
     specs = [run.sweep.kernels[kernel.name] for kernel in program.kernels]
@@ -49,19 +63,23 @@ def overlapped_s(
         for group in own_groups:
             np.maximum.at(footprints_kib[spec.stream or 0], group.rows, _footprint_kib(group.terms.work))
 
-    tasks, serial_s = [], 0.0
-    for spec, own_groups, time_s in zip(specs, groups, times_s, strict=True):
+    tasks: dict[tuple[str, str], streams.Task] = {}
+    serial_s = 0.0
+    for entry, spec, own_groups, time_s in zip(program.kernels, specs, groups, times_s, strict=True):
         stream = spec.stream or 0
         others_kib = [kib for other, kib in footprints_kib.items() if other != stream]
         l2_kib = streams.l2_left_kib(values["l2_kib"], others_kib, engines)
         to_device_s, to_host_s, stretch, fill, *busy = _demands(own_groups, values, l2_kib)
         # A host that waits for each launch issues nothing beside it.
         kernel = streams.kernel_task(stream, time_s * stretch, 1.0 if spec.synchronize else fill, busy, engines)
-        tasks += [streams.copy_task(stream, to_device_s, False, engines)] * (spec.to_device is not None)
-        tasks += [kernel, *[streams.copy_task(stream, to_host_s, True, engines)] * (spec.to_host is not None)]
+        if spec.to_device or spec.on_device or spec.copies:
+            tasks[entry.name, "copies in"] = streams.copy_task(stream, to_device_s, False, engines)
+        awaited = [at for at, (name, part) in enumerate(tasks) if part == "launches" and name in spec.after]
+        tasks[entry.name, "launches"] = kernel._replace(after=awaited)
+        if spec.to_host:
+            tasks[entry.name, "copies out"] = streams.copy_task(stream, to_host_s, True, engines)
         serial_s = serial_s + to_device_s + time_s + to_host_s
-    # Kernels on one stream are each taken to have L2 to themselves, so sharing it is not held against streams.
-    return np.minimum(streams.elapsed_s(tasks), serial_s)
+    return tasks, serial_s
 
 
 def _groups(run: RunFolder, kernel: str, launches: np.ndarray, gpus: np.ndarray) -> list[_Group]:
@@ -71,8 +89,8 @@ def _groups(run: RunFolder, kernel: str, launches: np.ndarray, gpus: np.ndarray)
     for launch, _, rows in pairs.group_by("launch", "sharing").agg("index").iter_rows():
         terms = engine.terms(run, launch, *located(run, gpus[rows[0]]))
         axes = space.row(launch - run.kernels[kernel].launches.start)
-        copied_bytes = [space.value(key, axes, terms.values) or 0 for key in ("to_device", "to_host")]
-        groups.append(_Group(rows, terms, copied_bytes))
+        copies = extended.Copies(*(space.value(key, axes, terms.values) or 0 for key in extended.Copies._fields))
+        groups.append(_Group(rows, terms, copies))
     return groups
 
 
@@ -86,12 +104,12 @@ def _footprint_kib(work: Workload) -> float:
 def _demands(groups: Sequence[_Group], values: Figures, l2_kib: np.ndarray) -> np.ndarray:
     """For each row: the times of the two copies, how much longer the kernel takes with `l2_kib`, and its shares."""
     demands = np.empty((4 + len(_OF_EACH_SM) + len(_OF_THE_GPU), len(l2_kib)))
-    for rows, terms, copied_bytes in groups:
+    for rows, terms, copies in groups:
         own = {name: column[rows] for name, column in values.items()}
         alone_cycles, fill, *_ = _use_of_the_gpu(terms, own)
         # Nothing runs beside a kernel that fills the GPU, so it keeps all of L2.
         cycles, *shares = _use_of_the_gpu(terms, own | {"l2_kib": np.where(fill < 1, l2_kib[rows], own["l2_kib"])})
-        copies_s = [extended.copy_time_s(size, own) for size in copied_bytes]
+        copies_s = extended.copy_times_s(copies, own)
         demands[:, rows] = [*copies_s, np.maximum(1, cycles / alone_cycles), *shares]
     return demands
 

@@ -24,6 +24,7 @@ from dse.analysis.selection import Region, Selection, filtered
 from dse.engine.frames import frames as point_frames
 from dse.engine.outdated import has_only_winners, is_outdated, warn_of_gap
 from dse.spec.expression import Expression
+from dse.spec.kernel import COPY_KEYS
 from dse.store.folder import KernelEntry
 
 # Where kernels cannot be tuned one by one, this many combinations are tried for each problem and GPU.
@@ -73,7 +74,7 @@ def can_tune(selection: Selection, job: Job, program: Program) -> bool:
     def wins_for_the_program(kernel: KernelEntry) -> bool:
         spec = run.sweep.kernels[kernel.name]
         ranked_alike = len(program.kernels) == 1 and job.has_work and not program.has_copies
-        amounts = [spec.to_device, spec.to_host, None if ranked_alike else spec.work]
+        amounts = [*(getattr(spec, key) for key in COPY_KEYS), None if ranked_alike else spec.work]
         derived = spec.derived()
         read = {name for amount in amounts if amount for name in amount.names}.difference(kernel.problem_axes)
         free = {axis for name in read for axis in (derived[name].names if name in derived else [name])}

@@ -15,7 +15,7 @@ from dse.spec.launch import Variant
 
 
 def assembled(variant: Variant, compiled: Compiled, cc: int) -> Assembly:
-    as_written = is_ptx(variant.source)
+    as_written = is_ptx(variant.source) and not variant.retarget
     return assembly_for(compiled.ptx, compiled.entry, cc, variant.max_registers, variant.options, as_written)
 
 

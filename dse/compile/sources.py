@@ -27,6 +27,14 @@ def is_ptx(path: Path) -> bool:
     return path.suffix.lower() == ".ptx"
 
 
+def sources_beside(ptx: Path) -> list[Path]:
+    """The files in or below its folder that its line information names."""
+    named = (
+        ptx.parent / name for name in re.findall(r'^\s*\.file\s+\d+\s+"([^"\n\0]*)"', read_source(ptx), re.MULTILINE)
+    )
+    return [file for file in named if file.is_file() and file.resolve().is_relative_to(ptx.parent.resolve())]
+
+
 def without_comments(text: str) -> str:
     """The same lines, with each comment blanked."""
     return _COMMENT_OR_STRING.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)

@@ -10,7 +10,15 @@ from dse.compile.frontends import NO_HEADER, Output, Unit, first_errors, host_co
 from dse.compile.headers import translated
 from dse.compile.kernels import entry_names, plain_name
 from dse.compile.options import parse_options
-from dse.compile.sources import definitions, is_ptx, macro_lines, read_source, steering_macros, without_comments
+from dse.compile.sources import (
+    definitions,
+    is_ptx,
+    macro_lines,
+    read_source,
+    sources_beside,
+    steering_macros,
+    without_comments,
+)
 from dse.compile.targets import Target
 from dse.errors import CompileError, InputError
 from dse.spec.launch import Variant
@@ -50,8 +58,7 @@ class Listing(NamedTuple):
 def list_files(variant: Variant, target: Target = USUAL, nvcc: Path | None = None) -> Listing:
     """As the preprocessor tells them. Where it fails, these are the files up to that place."""
     if is_ptx(variant.source):
-        read_source(variant.source)
-        return Listing((variant.source,), {}, set())
+        return Listing((variant.source, *sources_beside(variant.source)), {}, set())
     unit = _unit(variant, target, nvcc)
     output = translated(unit, nvcc, list_only=True)
     acts = ("include",) if output.preprocessed else ("include", "error")

@@ -64,13 +64,14 @@ def job_for(
     """Raises CompileError or UnsupportedError for this launch alone, and InputError for a fault in the sweep."""
     module, entry, cubin = _build(launch.variant, cc, space.value("l1_loads", axes, gpu.values), nvcc)
     carveout = space.value("carveout", axes, gpu.values)
-    parameters, variables = pack(module, entry, launch)
+    parameters, variables, buffers = pack(module, entry, launch)
     return TimingJob(
         cubin=cubin,
         entry=entry,
         geometry=Geometry(launch.grid, launch.block, launch.dynamic_shared, carveout and round(carveout)),
         parameters=parameters,
         variables=variables,
+        buffers=buffers,
         cold=space.kernel.cache == "cold",
         synchronize=space.kernel.synchronize,
     )
@@ -82,6 +83,8 @@ def _time_row(worker: Worker, space: Space, axes: dict[str, Any], gpu: Gpu, cc: 
         return Outcome("unsupported", "it is given by counts, and has no source to run")
     total_s = 0.0
     for launch, weight in space.steps(axes, gpu.values):
+        if launch.failure:
+            return Outcome(*launch.failure)
         if weight and min(*launch.grid, *launch.block) < 1:
             return Outcome("unlaunchable", "its grid or block is empty")
         try:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from dse.ptx import Module
 from dse.ptx.lowering.program import Program, lower
-from dse.spec.launch import Buffer, Launch, Texture
-from dse.trace.packing import Packed, absent_variables, pack_parameters, pack_variable
+from dse.spec.launch import Buffer, Launch, Pointer, Texture
+from dse.trace.packing import Packed, Pointee, absent_variables, pack_parameters, pack_variable
 from dse.trace.regions import Regions
 
 _FIRST_SPARE_SEED = 1 << 14  # beyond the tracer's
@@ -19,6 +19,7 @@ _FIRST_SPARE_SEED = 1 << 14  # beyond the tracer's
 class Arguments(NamedTuple):
     parameters: tuple[Packed, ...]
     variables: tuple[tuple[str, Buffer | Packed], ...]  # `__constant__` and `__device__`, by their mangled names
+    buffers: tuple[Buffer, ...]  # those that have names
 
 
 def pack(module: Module, entry: str, launch: Launch) -> Arguments:
@@ -31,11 +32,12 @@ def pack(module: Module, entry: str, launch: Launch) -> Arguments:
         return replace(buffer, seed=seeds.get((name, offset)) or next(spare_seeds))
 
     def with_seeds(packed: Packed, name: str) -> Packed:
-        pointees = (
-            (at, replace(to, buffer=seeded(to.buffer, name, at)) if isinstance(to, Texture) else seeded(to, name, at))
-            for at, to in packed.pointees
-        )
-        return packed._replace(pointees=tuple(pointees))
+        def with_seed(to: Pointee, at: int) -> Pointee:
+            if isinstance(to, Texture):
+                return replace(to, buffer=seeded(to.buffer, name, at))
+            return to if isinstance(to, Pointer) else seeded(to, name, at)
+
+        return packed._replace(pointees=tuple((at, with_seed(to, at)) for at, to in packed.pointees))
 
     parameters = map(with_seeds, pack_parameters(kernel, launch), (parameter.name for parameter in kernel.parameters))
     variables = {name: one for name, one in module.variables.items() if one.space in ("const", "global")}
@@ -49,6 +51,7 @@ def pack(module: Module, entry: str, launch: Launch) -> Arguments:
             for name, value in given
             if value is not None
         ),
+        tuple(seeded(buffer, f"&{name}") for name, buffer in launch.buffers),
     )
 
 

@@ -1,5 +1,6 @@
 """Timing one compiled launch, in the process that holds the GPU."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from dse.device.bench import source
 from dse.device.driver import REPLAYS, Device, Enqueue, Geometry, Resources
-from dse.spec.launch import Buffer, Texture
+from dse.spec.launch import PLACE_SHIFT, POINTER_TAG, TAG_SHIFT, Buffer, Pointer, Texture
 from dse.trace.packing import Packed
 
 KEPT_BYTES = 2**31  # of buffers' contents, since most launches of a sweep have the same as some launch before
@@ -22,6 +23,7 @@ class TimingJob(NamedTuple):
     variables: tuple[tuple[str, Buffer | Packed], ...] = ()
     cold: bool = False
     synchronize: bool = False
+    buffers: tuple[Buffer, ...] = ()
 
 
 class Ready(NamedTuple):
@@ -35,12 +37,18 @@ class Timer:
         self.device = device
         self._modules: dict[Path, Any] = {}
         self._kept: dict[Buffer, np.ndarray] = {}
+        self._named: list[int] = []  # the addresses of the job's `buffers`
 
     def prepare(self, job: TimingJob) -> Ready:
         """Every launch gets fresh buffers, so that it does not see what another wrote."""
         if job.cubin not in self._modules:
             self._modules = {job.cubin: self.device.load(job.cubin)}
-        module, residents = self._modules[job.cubin], list[Any]()
+        module = self._modules[job.cubin]
+        residents = [self._resident(replace(buffer, has_pointers=False)) for buffer in job.buffers]
+        self._named = list(map(self.device.address, residents))
+        for buffer, resident in zip(job.buffers, residents, strict=True):
+            if buffer.has_pointers:
+                resident[...] = self.device.upload(self._contents(buffer))
         args = [self._value(parameter, residents) for parameter in job.parameters]
         for name, value in job.variables:
             filling = self._contents(value) if isinstance(value, Buffer) else self._value(value, residents)
@@ -67,9 +75,14 @@ class Timer:
 
     def _value(self, packed: Packed, residents: list[Any]) -> np.ndarray:
         """The bytes of one parameter, with its buffers put on the GPU and added to `residents`."""
-        own = [self._resident(pointee) for _, pointee in packed.pointees]
-        residents += own
-        return np.frombuffer(bytearray(packed.with_addresses(map(self.device.address, own))), f"V{len(packed.data)}")
+        addresses = []
+        for _, pointee in packed.pointees:
+            if isinstance(pointee, Pointer):
+                addresses.append(self._named[pointee.place] + pointee.offset_bytes)
+            else:
+                residents.append(self._resident(pointee))
+                addresses.append(self.device.address(residents[-1]))
+        return np.frombuffer(bytearray(packed.with_addresses(addresses)), f"V{len(packed.data)}")
 
     def _resident(self, pointee: Buffer | Texture) -> Any:
         buffer = pointee.buffer if isinstance(pointee, Texture) else pointee
@@ -86,4 +99,9 @@ class Timer:
         self._kept[buffer] = values = self._kept.pop(buffer) if buffer in self._kept else contents(buffer)
         while sum(kept.nbytes for kept in self._kept.values()) > KEPT_BYTES:
             del self._kept[next(iter(self._kept))]
+        if buffer.has_pointers:
+            values = values.copy()
+            for place, address in enumerate(self._named):
+                mark = POINTER_TAG << TAG_SHIFT | place << PLACE_SHIFT
+                values[values >> PLACE_SHIFT == mark >> PLACE_SHIFT] -= mark - address
         return values

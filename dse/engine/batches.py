@@ -1,6 +1,7 @@
 """The workloads of some launches on some GPUs: read from the run if they were traced, or made now from counts."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +12,8 @@ from dse.arch import stored
 from dse.engine.gpus import GpuValues, Positions
 from dse.engine.models import Model, ModelJob, evaluate, model_of
 from dse.errors import InputError
-from dse.spec.kernel import Kernel
+from dse.model.extended import Copies
+from dse.spec.kernel import COPY_KEYS, Kernel
 from dse.spec.loop import sample_indices
 from dse.spec.space import Space, spaces
 from dse.store.columns import OK
@@ -59,13 +61,19 @@ def _stored_batch(run: RunFolder, launches: range) -> Batch:
 
 
 def steps_of(kernel: Kernel) -> int:
-    return LOOP_STEPS if kernel.loop_index else 1
+    if not kernel.launches:
+        return LOOP_STEPS if kernel.loop_index else 1
+    under: Counter[str] = Counter()
+    for listing, own in kernel.listed:
+        under[listing.when.text if listing.when else ""] += steps_of(own)
+    return under.pop("", 0) + max(under.values(), default=0)  # conditions are taken to exclude each other
 
 
 def shape_settings(space: Space, columns: Columns, gpu: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Shape` that the sweep file sets."""
     kernel = space.kernel
-    settings = {key: space.value(key, columns, gpu) for key in ("registers", "static_shared", "carveout", "l1_loads")}
+    keys = ("registers", "static_shared", "carveout", "l1_loads", "intervening_bytes")
+    settings = {key: space.value(key, columns, gpu) for key in keys}
     settings |= {"cold": kernel.cache == "cold", "synchronize": kernel.synchronize}
     return {name: value for name, value in settings.items() if value is not None}
 
@@ -89,7 +97,7 @@ def job_of(run: RunFolder, piece: Piece, where: Positions, values: GpuValues, mo
     """`values` are those of the GPUs at `where`. `model` is the one that will time the job, by default the run's."""
     rows = piece.launches - piece.kernel.launches.start
     kernel = run.sweep.kernels[piece.kernel.name]
-    extras = dict.fromkeys(("work", "to_device", "to_host"))
+    extras = dict.fromkeys(("work", *COPY_KEYS))
     scale: Any = np.float32(1)
     if kernel.counts or any(getattr(kernel, key) is not None for key in extras):
         space = space_of(run, piece.kernel.name)
@@ -104,7 +112,8 @@ def job_of(run: RunFolder, piece: Piece, where: Positions, values: GpuValues, mo
     else:
         batch = _traced(run, piece, where)
     old = np.array([gpu.cc_number < OLDEST_COMPILED_CC for gpu in run.gpus])[where[0]]
-    return ModelJob(batch, scale, registers_estimated=old & (not kernel.counts and kernel.registers is None), **extras)
+    copies = Copies(**{key: extras[key] for key in COPY_KEYS if extras[key] is not None}) if kernel.has_copies else None
+    return ModelJob(batch, scale, extras["work"], copies, old & (not kernel.counts and kernel.registers is None))
 
 
 def _traced(run: RunFolder, piece: Piece, where: Positions) -> Batch:

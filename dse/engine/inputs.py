@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MODEL_CODE, TRACER_CODE = "the model (dse itself)", "the compiler or the tracer (dse itself)"
 
 _LISTERS = 4  # preprocessors that run at once
-_DATA_FILE = re.compile(r"""(file\(\s*(["']))(.+?)(\2\s*\))""")
+_DATA_FILE = re.compile(r"""((?:file|pointers)\s*\(\s*(["']))(.+?)(\2\s*\))""")
 
 
 class Sources(NamedTuple):
@@ -82,8 +82,9 @@ def gather_sources(sweep: Sweep, spaces: Mapping[str, Space], gpus: Sequence[Gpu
     data = sweep.to_data()
     for name, variant in variants.items():
         kernel = data["kernels"][name]
-        kernel |= {key: in_arguments(kernel[key]) for key in ("args", "constants") if key in kernel}
-        kernel["source"] = copy_of(kernel["source"])
+        for keys in (kernel, *kernel.get("launches", ())):
+            keys |= {key: in_arguments(keys[key]) for key in ("args", "constants", "buffers") if key in keys}
+            keys |= {"source": copy_of(keys["source"])} if "source" in keys else {}
         kernel["options"] = [f"-I{copy_of(o[2:])}" if o.startswith("-I") else o for o in variant.options]
     if sweep.summary.reference:
         data["summary"]["reference"] = copy_of(sweep.summary.reference)

@@ -47,8 +47,7 @@ class ModelJob(NamedTuple):
     batch: Batch
     scale: Any = np.float32(1)  # of times, for a profiled kernel
     work: Any = None
-    to_device: Any = None
-    to_host: Any = None
+    copies: extended.Copies | None = None
     registers_estimated: Any = np.False_
 
 
@@ -162,8 +161,8 @@ def _untimed(job: ModelJob, resident: Residency, values: GpuValues) -> Outcome:
     for name in ("occupancy", "active_blocks"):
         columns[name] = np.where(built & (status == UNLAUNCHABLE), 0, columns[name])
     columns["registers_estimated"] = built & job.registers_estimated
-    if copies := [copied for copied in (job.to_device, job.to_host) if copied is not None]:
-        columns["transfer_s"] = reduce(np.add, (extended.copy_time_s(copied, values) for copied in copies))
+    if job.copies:
+        columns["transfer_s"] = np.add(*extended.copy_times_s(job.copies, values))
     return Outcome(columns, reasons)
 
 

@@ -176,7 +176,7 @@ def _columns(sweep: Sweep, model: Model, keep: str) -> tuple[list[str], list[str
     absent = {"best_launch", "hong_kim_case", "cpi"}.difference(model.columns)
     columns = [name for name in COLUMNS if name not in absent]
     blank = [name for name in EXTENDED.columns if name not in model.columns]
-    if all(kernel.to_device is None and kernel.to_host is None for kernel in sweep.kernels.values()):
+    if not any(kernel.has_copies for kernel in sweep.kernels.values()):
         blank.append("transfer_s")
     if all(kernel.work is None for kernel in sweep.kernels.values()):
         blank.append("work_per_s")

@@ -47,7 +47,21 @@ def _float32(values: Mapping[str, Values]) -> dict[str, np.ndarray]:
     return {name: np.asarray(value, np.float32) for name, value in values.items()}
 
 
-def copy_time_s(copied_bytes: Values, values: Mapping[str, Values]) -> Values:
-    """One copy between pinned host memory and the device."""
+class Copies(NamedTuple):
+    """What a kernel's launches have around them."""
+
+    to_device: Values = 0.0  # bytes, from pinned host memory
+    to_host: Values = 0.0
+    on_device: Values = 0.0  # bytes that copies within the device and memsets read and write
+    copies: Values = 0.0  # to and from the host; at least one for each direction that has bytes
+
+
+def copy_times_s(moved: Copies, values: Mapping[str, Values]) -> tuple[Values, Values]:
+    """Before the launches, and after them."""
     link_bytes_per_s = values["pcie_peak_gbs"] * values["pcie_share"] * 1e9
-    return np.where(copied_bytes > 0, values["copy_latency_us"] * 1e-6 + copied_bytes / link_bytes_per_s, 0.0)
+    latency_s = values["copy_latency_us"] * 1e-6
+    copies_out = np.greater(moved.to_host, 0)
+    copies_in = np.maximum(np.greater(moved.to_device, 0), np.subtract(moved.copies, copies_out))
+    on_device_s = moved.on_device / (values["dram_peak_gbs"] * values["dram_copy_share"] * 1e9)
+    before_s = copies_in * latency_s + moved.to_device / link_bytes_per_s + on_device_s
+    return before_s, copies_out * latency_s + moved.to_host / link_bytes_per_s

@@ -132,7 +132,9 @@ class Hierarchy:
             at_once, caches, warm, counted = self.wave_blocks, 1, 1 - self._each(self.work.shape.cold), STORES + 1
         unevenness = self.gpu.l1_unevenness if in_each_sm else self.gpu.l2_unevenness
         sizes = kib * LINES_PER_KIB, at_once, np.maximum(self.blocks / caches, at_once), caches, warm
-        shares = unevenness, self.gpu.warm_kept_share, self.gpu.warm_lost_share
+        taken_share = 0 if in_each_sm else self._each(self.work.shape.intervening_bytes) / np.maximum(kib * 1024, 1)
+        taken_share = np.minimum(taken_share, self.gpu.warm_lost_share)
+        shares = unevenness, self.gpu.warm_kept_share - taken_share, self.gpu.warm_lost_share - taken_share
         columns = (np.array(np.broadcast_to(size, self.blocks.shape)[:, 0], np.float32) for size in (*sizes, *shares))
         copies = np.ascontiguousarray(copies * self.room_share, np.float32)
         return misses(self.tables, self.which_used, copies, *columns, counted)

@@ -40,7 +40,7 @@ def predict(work: Workload, which: Values, values: Mapping[str, Values]) -> Pred
     shape, mix = Shape(*(field[which] for field in work.shape)), Mix(*(field[which] for field in work.mix))
     read_bytes, written_bytes = (moved[which] for moved in compulsory_bytes(work))
     moved_bytes = read_bytes + written_bytes
-    in_l2 = (shape.cold == 0) & (moved_bytes <= gpu["l2_kib"] * 1024)
+    in_l2 = (shape.cold == 0) & (moved_bytes + shape.intervening_bytes <= gpu["l2_kib"] * 1024)
     dram_bytes = np.where(in_l2, 0, moved_bytes)
     reached_share = np.where(written_bytes > read_bytes / 2, gpu["dram_copy_share"], gpu["dram_read_share"])
     dram_gbs = gpu["dram_peak_gbs"] * reached_share * (1 - gpu["ecc"] * gpu["ecc_bandwidth_share"])

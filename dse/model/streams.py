@@ -5,7 +5,8 @@ the room that it wants and the next takes what is left; all of them then share t
 gets part of what it wants advances at that part of its own speed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Task(NamedTuple):
     room: Room
     busy: Sequence[Values] = ()  # the share of that time for which it keeps each resource of the whole GPU busy
     gives_way: bool = False  # to tasks that were issued later
+    after: Sequence[int] = ()  # the places of the tasks of other streams that it waits for
 
 
 def kernel_task(stream: int, time_s: Values, fill: Values, busy: Sequence[Values], gpu: Engines) -> Task:
@@ -61,25 +63,30 @@ def l2_left_kib(l2_kib: Values, others_kib: Sequence[Values], gpu: Engines) -> V
 
 def elapsed_s(tasks: Sequence[Task]) -> np.ndarray:
     """The time until all tasks, given in the order of issue, have ended. Their figures broadcast together."""
+    return sum((step_s for step_s, _ in turns(tasks)), np.zeros(()))
+
+
+def turns(tasks: Sequence[Task]) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """The length of each stretch of time in which the same tasks run, and their speeds then."""
     left_s = [np.asarray(task.time_s, np.float64) for task in tasks]
-    clock_s = np.zeros(())
     for _ in tasks:  # each turn ends at least one task
         speeds = _speeds(tasks, left_s)
         ends_s = [_ratio(left, speed) for left, speed in zip(left_s, speeds, strict=True)]
         step_s = np.nan_to_num(np.min(np.broadcast_arrays(*ends_s), axis=0), posinf=0)
-        clock_s = clock_s + step_s
+        yield step_s, speeds
         left_s = [left - speed * step_s for left, speed in zip(left_s, speeds, strict=True)]
-    return clock_s
 
 
 def _at_the_heads(tasks: Sequence[Task], left_s: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Whether each task is the first of its stream that has not ended."""
     stream_is_busy: dict[int, Values] = {}
-    heads = []
+    heads, is_open = [], list[Values]()
     for task, left in zip(tasks, left_s, strict=True):
-        unfinished, waits = left > _DONE * task.time_s, stream_is_busy.get(task.stream, np.False_)
+        unfinished = left > _DONE * task.time_s
+        waits = reduce(np.logical_or, (is_open[at] for at in task.after), stream_is_busy.get(task.stream, np.False_))
         heads.append(unfinished & ~waits)
         stream_is_busy[task.stream] = unfinished | waits
+        is_open.append(unfinished | waits)
     return heads
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from dse.spec.written import Written
 MAX_STRUCT_DEPTH = 8
 _PLACEHOLDER = re.compile(r"\{\s*(\w+)\s*\}")
 _TYPE_AND_BRACKET = re.compile(r"([\w{][\w{}: ]*)([\[(])")
-_FILE = re.compile(r"""file\s*\(\s*(["'])(.+)\1\s*\)""")
+_FILE = re.compile(r"""(file|pointers)\s*\(\s*(["'])(.+)\2\s*\)""")
+_POINTER = re.compile(r"&\s*(\w+)\s*([-+].*)?", re.DOTALL)
 
 
 def placeholders(template: str) -> set[str]:
@@ -38,7 +39,7 @@ def whole(value: Any) -> int:
 
 
 class Argument(Written):
-    """A scalar, `TYPE(scalar)`, `TYPE[count] = contents`, `texture(TYPE[width, height])`, or a list for a struct."""
+    """A scalar, `TYPE(scalar)`, `TYPE[count] = contents`, `texture(TYPE[w, h])`, `&name + bytes`, or a list."""
 
     def __init__(self, written: Any, depth: int = 0) -> None:
         super().__init__(written)
@@ -47,7 +48,9 @@ class Argument(Written):
         self.shape: list[Expression] = []
         self.fill: Expression | None = None
         self.file: str | None = None
-        self.is_texture = False
+        self.is_texture = self.has_pointers = False
+        self.target: str | None = None  # the buffer that it points into
+        self.offset: Expression | None = None
         self.fields: list[Argument] = []
         if isinstance(written, list | tuple):
             self._read_struct(list(written), depth)
@@ -73,7 +76,9 @@ class Argument(Written):
             raise InputError(f"an argument passes the limit of {MAX_LENGTH:,} characters")
         start = _TYPE_AND_BRACKET.match(text)
         head = start[1].strip() if start else ""
-        if start and start[2] == "[" and head.split()[-1] != "in":
+        if pointer := _POINTER.fullmatch(text):
+            self.target, self.offset = pointer[1], Expression(pointer[2] or 0)
+        elif start and start[2] == "[" and head.split()[-1] != "in":
             sizes, rest = _bracketed(text, start.end())
             self.type, self.shape = head, [Expression(size) for size in sizes]
             self._read_contents(rest)
@@ -94,7 +99,9 @@ class Argument(Written):
         if not text.startswith("="):
             raise InputError(f"after a buffer comes `= contents` or nothing, not {text!r}")
         if file := _FILE.fullmatch(text[1:].strip()):
-            self.file = file[2]
+            self.file, self.has_pointers = file[3], file[1] == "pointers"
+            if self.has_pointers and self.type != "u64":
+                raise InputError("a buffer of `pointers` has the type u64")
         else:
             self.fill = Expression(text[1:])
 
@@ -104,9 +111,11 @@ class Argument(Written):
         for field in self.fields:
             yield from field.parts()
 
-    def resolve(self, scope: Scope, folder: Path) -> launch.Argument:
+    def resolve(self, scope: Scope, folder: Path, named: Sequence[str] = ()) -> launch.Argument:
+        if self.target and self.offset:
+            return launch.Pointer(named.index(self.target), whole(self.offset.evaluate(scope)))
         if self.type is None and self.value is None:
-            return launch.Struct(tuple(field.resolve(scope, folder) for field in self.fields))
+            return launch.Struct(tuple(field.resolve(scope, folder, named) for field in self.fields))
         element, lanes = element_type(substitute(self.type, scope)) if self.type else (None, 1)
         if self.value:
             value = self.value.evaluate(scope)
@@ -122,6 +131,7 @@ class Argument(Written):
             count=lanes * math.prod(shape),
             fill=_bind_fill(self.fill, scope) if self.fill else None,
             file=folder / self.file if self.file else None,
+            has_pointers=self.has_pointers,
         )
         if buffer.bytes >= 2**62:
             raise InputError("a buffer passes the limit of 2**62 bytes")

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -14,6 +15,7 @@ from dse.spec.axis import Axis, names_in
 from dse.spec.columns import RESULT_COLUMNS
 from dse.spec.counts import Counts
 from dse.spec.expression import Expression
+from dse.spec.launch import MAX_NAMED_BUFFERS
 from dse.spec.suggest import unknown
 from dse.spec.table import Table, at, expressions_in, place_of
 from dse.spec.written import Written
@@ -25,8 +27,9 @@ Listed = Annotated[list[Item], BeforeValidator(lambda value: value if isinstance
 Text = Annotated[str, BeforeValidator(lambda value: fspath(value) if isinstance(value, PathLike) else value)]
 Extent = Annotated[Listed[Expression], Field(min_length=1, max_length=3)]
 
-_NEED_SOURCE = ("entry", "options", "args", "constants", "max_registers")
-_SHAPE_A_LAUNCH = ("grid", "block", "args", "constants", "dynamic_shared", "max_registers", "repeat")
+COPY_KEYS = ("to_device", "to_host", "on_device", "copies")
+_NEED_SOURCE = ("entry", "options", "args", "constants", "buffers", "max_registers", "retarget", "launches")
+_SHAPE_A_LAUNCH = ("grid", "block", "args", "constants", "dynamic_shared", "max_registers", "repeat", "when")
 _SEE_THE_LOOP_INDEX = ("grid", "block", "args", "constants", "dynamic_shared", "counts")
 
 
@@ -43,6 +46,29 @@ class Repeat(Written):
         super().__init__({self.index: self.trips.text} if self.index else self.trips.text)
 
 
+class Listing(Table):
+    """One of a kernel's `launches`. Its keys replace the kernel's own."""
+
+    when: Expression | None = None
+    source: Text | None = None
+    entry: str | None = None
+    block: Extent | None = None
+    grid: Extent | None = None
+    args: list[Argument] | None = None
+    constants: dict[str, Argument] | None = None
+    buffers: dict[str, Argument] | None = None
+    dynamic_shared: Expression | None = None
+    max_registers: Expression | None = None
+    repeat: Repeat | None = None
+    compile_failed: str | None = None
+    unlaunchable: str | None = None
+
+    @property
+    def failure(self) -> tuple[str, str] | None:
+        reasons = {"compile_failed": self.compile_failed, "unlaunchable": self.unlaunchable}
+        return next(((status, reason) for status, reason in reasons.items() if reason), None)
+
+
 class Kernel(Table):
     source: Text | None = None
     counts: Counts | None = None
@@ -56,6 +82,9 @@ class Kernel(Table):
     grid: Extent
     args: list[Argument] = Field(default=[])
     constants: dict[str, Argument] = Field(default={})
+    buffers: dict[str, Argument] = Field(default={})
+    launches: list[Listing] = Field(default=[])
+    retarget: bool = False
     dynamic_shared: Expression | None = None
     max_registers: Expression | None = None
     carveout: Expression | None = None
@@ -63,13 +92,33 @@ class Kernel(Table):
     registers: Expression | None = None
     static_shared: Expression | None = None
     cache: Literal["warm", "cold"] = "warm"
+    intervening_bytes: Expression | None = None
     program: str | None = None
     repeat: Repeat = Repeat(1)
     synchronize: bool = False
     to_device: Expression | None = None
     to_host: Expression | None = None
+    on_device: Expression | None = None
+    copies: Expression | None = None
     work: Expression | None = None
     stream: Annotated[StrictInt, Field(ge=0)] | None = None
+    after: Listed[str] = Field(default=[])
+
+    @cached_property
+    def listed(self) -> list[tuple[Listing, "Kernel"]]:
+        """Each of `launches`, and the kernel with its keys."""
+        own: Any = {key: getattr(self, key) for key in Kernel.model_fields} | {"launches": []}
+        return [
+            (
+                one,
+                Kernel.model_construct(**own | {key: value for key, value in one if key in own and value is not None}),
+            )
+            for one in self.launches
+        ]
+
+    @property
+    def has_copies(self) -> bool:
+        return any(getattr(self, key) is not None for key in COPY_KEYS)
 
     @property
     def trips(self) -> Expression:
@@ -95,7 +144,7 @@ class Kernel(Table):
 
     @property
     def gpu_fields(self) -> frozenset[str]:
-        return self._gpu_fields(*type(self).model_fields)
+        return self._gpu_fields("when", *type(self).model_fields)
 
     @property
     def launch_gpu_fields(self) -> frozenset[str]:
@@ -104,7 +153,11 @@ class Kernel(Table):
 
     def arguments(self) -> Iterator[tuple[str, Argument]]:
         """Every argument, constant and field of a struct, with its place."""
-        for key, table in (("args", dict(enumerate(self.args))), ("constants", self.constants)):
+        for key, table in (
+            ("args", dict(enumerate(self.args))),
+            ("constants", self.constants),
+            ("buffers", self.buffers),
+        ):
             for name, argument in table.items():
                 yield from ((place_of([key, name]), part) for part in argument.parts())
 
@@ -122,19 +175,24 @@ class Kernel(Table):
 
     def _gpu_fields(self, *keys: str) -> frozenset[str]:
         found = (expression for key, _, expression, _ in self._expressions() if key in keys)
-        return frozenset(field for expression in found for field in expression.gpu_fields)
+        own = frozenset(field for expression in found for field in expression.gpu_fields)
+        return own.union(*(kernel._gpu_fields(*keys) for _, kernel in self.listed))
 
     def _expressions(self) -> Iterator[tuple[str, str, Expression, bool]]:
         """Each expression's key and place, itself, and whether it is a buffer's contents."""
-        for key, value in self:
+        for key in Kernel.model_fields:
+            value = None if key == "launches" else getattr(self, key)
             yield from ((key, place, expression, False) for place, expression in expressions_in(value, key))
+        for number, listing in enumerate(self.launches):
+            if listing.when:
+                yield "when", f"launches[{number}].when", listing.when, False
         for key, table in (("defines", self.defines), ("params", self.params)):
             for name, axis in table.items():
                 if axis.expression:
                     yield key, f"{key}.{name}", axis.expression, False
         yield "repeat", "repeat", self.trips, False
         for place, part in self.arguments():
-            for expression in filter(None, (part.value, *part.shape, part.fill)):
+            for expression in filter(None, (part.value, part.offset, *part.shape, part.fill)):
                 yield "args", place, expression, expression is part.fill
 
     @field_validator("options", mode="before")
@@ -154,7 +212,30 @@ class Kernel(Table):
         return self
 
     @model_validator(mode="after")
-    def _check_axes(self) -> Self:
+    def _check_whole(self) -> Self:
+        self._check_axes()
+        self._check_names()
+        self._check_buffers()
+        for number, (listing, kernel) in enumerate(self.listed):
+            with at(f"launches[{number}]"):
+                if listing.source is not None and (placeholders(listing.source) or not listing.source.endswith(".ptx")):
+                    raise InputError("source: here it must name one .ptx file")
+                kernel._check_axes()
+                kernel._check_names()
+                kernel._check_buffers()
+        return self
+
+    def _check_buffers(self) -> None:
+        if len(self.buffers) > MAX_NAMED_BUFFERS:
+            raise InputError(f"buffers: {len(self.buffers):,} pass the limit of {MAX_NAMED_BUFFERS:,}")
+        for name, buffer in self.buffers.items():
+            if not buffer.shape or buffer.is_texture:
+                raise InputError(f"buffers.{name}: must be a buffer, such as f32[n]")
+        for place, part in self.arguments():
+            if part.target and part.target not in self.buffers:
+                raise InputError(f"{place}: {unknown('name in `buffers`', part.target, self.buffers)}")
+
+    def _check_axes(self) -> None:
         names = self.axes + ([self.loop_index] if self.loop_index else [])
         if len(names) > MAX_AXES:
             raise InputError(f"{len(names)} axes pass the limit of {MAX_AXES}")
@@ -169,10 +250,8 @@ class Kernel(Table):
             for name, axis in table.items():
                 with at(f"{key}.{name}"):
                     axis.check_width(len(names_in(name)))
-        return self
 
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check_names(self) -> None:
         for key, place, expression, is_fill in self._expressions():
             known = self.axes + ["i"] * is_fill
             if self.loop_index and key in _SEE_THE_LOOP_INDEX:
@@ -190,7 +269,6 @@ class Kernel(Table):
         with at("problem"):
             _check_known(set(self.problem), self.axes)
         self.derived()
-        return self
 
 
 def _check_known(names: frozenset[str] | set[str], known: list[str]) -> None:

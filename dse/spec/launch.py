@@ -7,6 +7,9 @@ ELEMENT_BYTES = {
     "f16": 2, "bf16": 2, "f32": 4, "f64": 8,
     "i8": 1, "u8": 1, "i16": 2, "u16": 2, "i32": 4, "u32": 4, "i64": 8, "u64": 8,
 }  # fmt: skip
+# A word of `pointers` with this in its top 12 bits holds a place in `buffers` in the next 12, and an offset
+POINTER_TAG, TAG_SHIFT, PLACE_SHIFT = 0x7D5, 52, 40
+MAX_NAMED_BUFFERS = 1 << TAG_SHIFT - PLACE_SHIFT
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Buffer:
     fill: str | None = None  # an expression in which only `i` and `randint` are left open
     file: Path | None = None  # a .npy file of `count` elements
     seed: int = 0  # of its random numbers; set when a launch's memory is laid out
+    has_pointers: bool = False
 
     @property
     def bytes(self) -> int:
@@ -37,11 +41,19 @@ class Texture:
 
 
 @dataclass(frozen=True)
+class Pointer:
+    """Into one of the launch's `buffers`."""
+
+    place: int
+    offset_bytes: int = 0
+
+
+@dataclass(frozen=True)
 class Struct:
     fields: tuple["Argument", ...]
 
 
-Argument = Scalar | Buffer | Texture | Struct
+Argument = Scalar | Buffer | Texture | Pointer | Struct
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,7 @@ class Variant:
     defines: tuple[tuple[str, str], ...] = ()
     options: tuple[str, ...] = ()  # any -I is absolute
     max_registers: int | None = None
+    retarget: bool = False  # a PTX file's own `.target` gives way to each GPU's
 
 
 @dataclass(frozen=True)
@@ -63,3 +76,5 @@ class Launch:
     args: tuple[Argument, ...] = ()
     constants: tuple[tuple[str, Argument], ...] = ()
     dynamic_shared: int = 0
+    buffers: tuple[tuple[str, Buffer], ...] = ()  # those that have names
+    failure: tuple[str, str] | None = None  # a status and a reason that the sweep file gives in place of a time

@@ -34,6 +34,8 @@ def keep_only(data: Data, names: list[str]) -> None:
             raise InputError(f"--only: {unknown('kernel', name, dict.fromkeys([*program_of, *program_of.values()]))}")
         kept.update(found)
     data["kernels"] = {name: kernel for name, kernel in data["kernels"].items() if name in kept}
+    for kernel in (kernel for kernel in data["kernels"].values() if "after" in kernel):
+        kernel["after"] = [name for name in kernel["after"] if name in kept]
     for name, program in data.pop("programs", {}).items():
         if kernels := [data["kernels"][kernel] for kernel in kept if program_of[kernel] == name]:
             axes = {axis for kernel in kernels for _, key in _axis_keys(kernel) for axis in names_in(key)}

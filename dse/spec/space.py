@@ -1,9 +1,11 @@
 """A kernel's launches: as columns, a range of rows at a time, and one by one as `Launch` records."""
 
+import copy
 import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +18,7 @@ from dse.spec.arguments import in_c, placeholders, substitute, whole
 from dse.spec.axis import names_in, uniform
 from dse.spec.expression import Expression, gpu_scope
 from dse.spec.groups import Groups
+from dse.spec.kernel import Listing
 from dse.spec.launch import Launch, Variant
 from dse.spec.loop import sample_indices
 from dse.spec.product import MAX_LAUNCHES, Dimension, Product
@@ -207,10 +210,13 @@ class Space:
             defines=tuple((name, in_c(row[name])) for name in self.defines),
             options=tuple(_with_absolute_includes(kernel.options, self._folder)),
             max_registers=self.value("max_registers", row, gpu_values),
+            retarget=kernel.retarget,
         )
 
     def steps(self, row: Columns, gpu_values: GpuValues = None) -> list[Step]:
         """The launches to trace for one row. As on a real host, a loop's launches with an empty grid do nothing."""
+        if self.kernel.launches:
+            return self._listed_steps(row, gpu_values)
         trips, index = self.value("trips", row, gpu_values), self.kernel.loop_index
         if index is None:
             return [Step(self._launch(row, gpu_values), float(trips))]
@@ -220,12 +226,31 @@ class Space:
                 weights[self._launch(scope, gpu_values)] += float(weight)
         return [Step(*step) for step in weights.items()] or [Step(self._launch({**row, index: 0}, gpu_values), 0.0)]
 
+    @cached_property
+    def _listed(self) -> list[tuple[Listing, "Space"]]:
+        listed = []
+        for number, (listing, kernel) in enumerate(self.kernel.listed):
+            listed.append((listing, part := copy.copy(self)))
+            part.kernel, part._place = kernel, f"{self._place}.launches[{number}]"
+            vars(part).pop("_launch_gpu_fields", None)
+        return listed
+
+    def _listed_steps(self, row: Columns, gpu_values: GpuValues) -> list[Step]:
+        weights: dict[Launch, float] = defaultdict(float)
+        for listing, part in self._listed:
+            if listing.when is None or part.evaluate(listing.when, "when", row, gpu_values):
+                for launch, weight in part.steps(row, gpu_values):
+                    weights[replace(launch, failure=listing.failure)] += weight
+        if not weights:
+            return [self._listed[0][1].steps(row, gpu_values)[0]._replace(weight=0.0)]
+        return [Step(*step) for step in weights.items()]
+
     def _launch(self, row: Columns, gpu_values: GpuValues) -> Launch:
         scope = _scope(row, self._launch_gpu_fields, gpu_values)
 
         def resolve(place: str, argument: Any) -> Any:
             with at(f"{self._place}.{place}"):
-                return argument.resolve(scope, self._folder)
+                return argument.resolve(scope, self._folder, list(self.kernel.buffers))
 
         return Launch(
             variant=self.variant(row, gpu_values),
@@ -234,6 +259,7 @@ class Space:
             args=tuple(resolve(f"args[{number}]", argument) for number, argument in enumerate(self.kernel.args)),
             constants=tuple((name, resolve(f"constants.{name}", one)) for name, one in self.kernel.constants.items()),
             dynamic_shared=self.value("dynamic_shared", row, gpu_values) or 0,
+            buffers=tuple((name, resolve(f"buffers.{name}", one)) for name, one in self.kernel.buffers.items()),
         )
 
     @cached_property

@@ -21,6 +21,8 @@ class Program(Table):
     tied: Listed[str] = Field(default=[])
     weight: PositiveFloat = 1.0
     variant_of: str | None = None
+    caveats: Listed[str] = Field(default=[])  # what its time lacks, or rests on
+    asked: Listed[str] = Field(default=[])  # the GPUs whose answers it saw, if its launches may follow from them
 
 
 class Summary(Table):
@@ -107,8 +109,9 @@ class Sweep(Table):
 
     def files(self) -> list[Path]:
         """The sources and the data files that the kernels name, but for sources that an axis chooses."""
-        names = [kernel.source for kernel in self.kernels.values() if not kernel.source_axes]
-        names += [part.file for kernel in self.kernels.values() for _, part in kernel.arguments()]
+        kernels = [one for kernel in self.kernels.values() for one in (kernel, *(own for _, own in kernel.listed))]
+        names = [kernel.source for kernel in kernels if not kernel.source_axes]
+        names += [part.file for kernel in kernels for _, part in kernel.arguments()]
         return [self.folder / name for name in dict.fromkeys(names) if name]
 
     def narrowed(
@@ -143,6 +146,10 @@ class Sweep(Table):
     @model_validator(mode="after")
     def _check_programs(self) -> Self:
         members = self.program_kernels()
+        for names in members.values():
+            for place, name in enumerate(names):
+                for other in set(self.kernels[name].after).difference(names[:place]):
+                    raise InputError(f"kernels.{name}.after: {other!r} is not an earlier kernel of its program")
         for name, program in self.programs.items():
             if name not in members:
                 raise InputError(f"programs: {unknown('program', name, members)}")

@@ -68,11 +68,13 @@ def build(
 
     What goes wrong with one launch becomes its status. Only bad input and a failing machine raise.
     """
-    kernels = {
-        variant: _kernels(variant, ccs, nvcc) for variant in dict.fromkeys(launch.variant for launch in launches)
-    }
+    variants = dict.fromkeys(launch.variant for launch in launches if not launch.failure)
+    kernels = {variant: _kernels(variant, ccs, nvcc) for variant in variants}
     results = []
     for launch in launches:
+        if launch.failure:
+            results.append(dict.fromkeys(ccs, Built(*launch.failure)))
+            continue
         builder = _LaunchBuilder(launch, fits)
         built = kernels[launch.variant].items()
         results.append(
@@ -139,7 +141,7 @@ class _LaunchBuilder:
 
     def __init__(self, launch: Launch, fits: Fits | None) -> None:
         self._launch, self._fits = launch, fits
-        self._buffers = list(_buffers([*launch.args, *(value for _, value in launch.constants)]))
+        self._buffers = list(_buffers([*launch.args, *(value for _, value in (*launch.constants, *launch.buffers))]))
         self._traces: dict[tuple[str, str], tuple[Trace, Summary] | Built] = {}
 
     @functools.cached_property

@@ -11,7 +11,7 @@ from dse.ptx import codes as c
 from dse.ptx.lowering.emitter import TYPES, Emitter, is_real
 from dse.spec.expression import Expression
 from dse.spec.fill import draw_keys, key_of, read_file
-from dse.spec.launch import Buffer
+from dse.spec.launch import POINTER_TAG, TAG_SHIFT, Buffer
 
 INDEX = c.THREAD  # the register in which the index is given
 
@@ -47,11 +47,17 @@ class Contents(Emitter):
             register = self.pack((self.field(register, 8 * byte, c.U8) for byte in reversed(range(size))), 8)
         return Value(register, TYPES[f"{array.dtype.kind}{8 * size}"])
 
-    def element(self, buffer: Buffer, padded: bool) -> int:
+    def element(self, buffer: Buffer, padded: bool, first_named_region: int) -> int:
         """A padded buffer is followed by zeros."""
         type = TYPES[buffer.type]
         if buffer.file:
             value = self.fetch(read_file(buffer))
+            if buffer.has_pointers:
+                tag = Value(self.immediate(c.SHIFT_RIGHT, value.register, TAG_SHIFT))
+                origin = (first_named_region << c.REGION_SHIFT) - (POINTER_TAG << TAG_SHIFT)
+                is_pointer = self._test("eq", tag, Value(self.constant(POINTER_TAG)))
+                address = self.immediate(c.ADD, value.register, origin)
+                value = Value(self.emit(c.SELECT, address, value.register, is_pointer), type)
         elif buffer.fill:
             tree = Expression(buffer.fill).tree
             self._keys = draw_keys(tree, buffer)

@@ -8,16 +8,17 @@ from dse.ptx import Function, Variable
 from dse.ptx.lowering.context import align
 from dse.ptx.lowering.emitter import TYPES, bits_of, is_real
 from dse.ptx.syntax import type_bytes
-from dse.spec.launch import Argument, Buffer, Launch, Scalar, Struct, Texture
+from dse.spec.launch import Argument, Buffer, Launch, Pointer, Scalar, Struct, Texture
 
 POINTER_BYTES = 8
+Pointee = Buffer | Texture | Pointer
 
 
 class Packed(NamedTuple):
     """One parameter or variable."""
 
     data: bytes  # with zeros where addresses go
-    pointees: tuple[tuple[int, Buffer | Texture], ...]  # each with the offset of its address
+    pointees: tuple[tuple[int, Pointee], ...]  # each with the offset of its address
     alignment: int
 
     def with_addresses(self, addresses: Iterable[int]) -> bytes:
@@ -78,7 +79,7 @@ def _fit(argument: Argument, variable: Variable, place: str, key: str) -> Packed
     packed = _pack(argument, place)
     # A struct that asks for a wider alignment than its fields do is padded to it. A variable may be given in part.
     spare = variable.bytes - len(packed.data)
-    points_with_a_real = isinstance(argument, Buffer | Texture) and variable.type == "f64"
+    points_with_a_real = isinstance(argument, Pointee) and variable.type == "f64"
     if spare >= 0 and (spare < variable.alignment or key == "constants") and not points_with_a_real:
         return packed._replace(data=packed.data + bytes(spare))
     given = f"struct of {len(packed.data)} bytes" if isinstance(argument, Struct) else type(argument).__name__.lower()
@@ -95,12 +96,12 @@ def _kind(variable: Variable) -> str:
 
 def _pack(argument: Argument, place: str) -> Packed:
     """As C does: each field lies at the next multiple of its own alignment."""
-    if isinstance(argument, Buffer | Texture):
+    if isinstance(argument, Pointee):
         return Packed(bytes(POINTER_BYTES), ((0, argument),), POINTER_BYTES)
     if isinstance(argument, Scalar):
         return _pack_scalar(argument, place)
     data, alignment = b"", 1
-    pointees: list[tuple[int, Buffer | Texture]] = []
+    pointees: list[tuple[int, Pointee]] = []
     for field in (_pack(one, place) for one in argument.fields):
         start = align(len(data), field.alignment)
         pointees += [(start + offset, pointee) for offset, pointee in field.pointees]

@@ -13,7 +13,7 @@ from dse.ptx.lowering.context import align
 from dse.ptx.lowering.emitter import TYPES, bits_of, is_real
 from dse.ptx.lowering.program import Program
 from dse.ptx.syntax import type_bytes
-from dse.spec.launch import ELEMENT_BYTES, Buffer, Launch, Texture
+from dse.spec.launch import ELEMENT_BYTES, Buffer, Launch, Pointer, Texture
 from dse.trace.contents import Contents, Value
 from dse.trace.interpreter import state as s
 from dse.trace.packing import Packed, absent_variables, pack_parameters, pack_variable
@@ -68,6 +68,9 @@ class Regions:
             for variable in program.variables
         )
         self.first_argument = len(self.all)
+        for name, buffer in launch.buffers:
+            self.seeds[f"&{name}", 0] = self._next_seed
+            self._add(self._fill(Region(f"the buffer {name}", GLOBAL_SPACE, 0), buffer))
         self._hold(self.all[c.PARAMETERS], self._parameters(program, launch))
         self._fill_variables(program, launch)
 
@@ -122,7 +125,9 @@ class Regions:
             raise UnsupportedError(f"{region.name} passes the limit of {_MAX_BUFFER_BYTES:,} bytes")
         buffer = replace(buffer, seed=self._next_seed)
         padded = region.bytes > buffer.bytes
-        self._describe(region, ELEMENT_BYTES[buffer.type], lambda: self.contents.element(buffer, padded))
+        self._describe(
+            region, ELEMENT_BYTES[buffer.type], lambda: self.contents.element(buffer, padded, self.first_argument)
+        )
         region.bytes = max(region.bytes, buffer.bytes)
         region.buffer = buffer
         if not (buffer.fill or buffer.file):
@@ -154,6 +159,8 @@ class Regions:
             self.seeds[symbol, offset] = self._next_seed
             if isinstance(pointee, Texture):
                 addresses.append(self._texture(pointee, name))
+            elif isinstance(pointee, Pointer):
+                addresses.append((self.first_argument + pointee.place << c.REGION_SHIFT) + pointee.offset_bytes)
             else:
                 addresses.append(self._add(self._fill(Region(name, GLOBAL_SPACE, 0), pointee)))
         return packed.with_addresses(addresses)

@@ -40,6 +40,7 @@ class Shape(NamedTuple):
     carveout: Values = DEFAULT  # percent
     l1_loads: Values = DEFAULT  # 0 or 1
     cold: Values = 0.0  # 1 if nothing is in L2 from the launch before
+    intervening_bytes: Values = 0.0  # of other data, which passed through L2 since the launch's own was last used
     synchronize: Values = 0.0  # 1 if the host waits for the launch
     buffer_bytes: Values = 0.0
     heaviest_block: Values = 1.0  # its work over the mean block's
