@@ -1,1 +1,1 @@
-"""Runs a CUDA program with no GPU, and records what it launches."""
+"""Runs a CUDA program with no GPU, and writes what it launches as a sweep."""

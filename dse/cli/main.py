@@ -15,6 +15,7 @@ from dse.errors import DseError, InputError
 # Each command is the function (or Typer group) of its own name in a module of this package. Only the module that is
 # asked for is imported, so that small commands start quickly.
 COMMANDS = {
+    "capture": "capture",
     "init": "init",
     "sweep": "sweep",
     "status": "sweep",

@@ -68,3 +68,7 @@ def _print_aligned(columns: Sequence[str], rows: list[list[object]], file: TextI
     for line in lines:
         cells = (c.rjust(w) if right else c.ljust(w) for c, w, right in zip(line, widths, numeric, strict=True))
         print("  ".join(cells).rstrip(), file=file)
+
+
+def counted(count: int, thing: str, plural: str = "s") -> str:
+    return f"{count:,} {thing}{plural * (count != 1)}"

@@ -10,7 +10,7 @@ import polars as pl
 
 from dse.analysis.close_calls import close_launches, close_rivals
 from dse.arch.trust import is_checked
-from dse.cli.output import Format, as_text, print_rows
+from dse.cli.output import Format, as_text, counted, print_rows
 from dse.engine.gpus import vary_labels
 from dse.engine.models import model_of
 from dse.store.columns import INTERNAL_ERROR, OK, STATUSES, TIME_BAND, UNLAUNCHABLE
@@ -38,10 +38,6 @@ def print_summary(run: RunFolder) -> None:
     if unchecked and not model_of(run).classic:
         listed = ", ".join(f"{gpu.id} ({gpu.generation})" for gpu in unchecked)
         logging.getLogger("dse").warning("no measurements stand behind the generation of %s", as_text(listed))
-
-
-def counted(count: int, thing: str, plural: str = "s") -> str:
-    return f"{count:,} {thing}{plural * (count != 1)}"
 
 
 def _print_best(run: RunFolder) -> None:

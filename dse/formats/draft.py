@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
+from dse.cache import digest
+
 USUAL_GPUS = ("k40", "v100-pcie", "a100-sxm-80gb", "rtx-4090", "h100-sxm", "h200")
 _TABLE_KEYS = ("counts", "defines", "params")
 _WIDTH = 100
+_SEAL = "\n# Checksum as written: "
 
 
 class Noted(NamedTuple):
@@ -36,20 +39,30 @@ def relative(path: Path, folder: Path) -> str:
 
 def sweep_text(inputs: Sequence[Path], gpus: Sequence[str], kernels: Sequence[KernelDraft]) -> str:
     lines = [
-        _comment(f"Written by `dse init` from {', '.join(path.name for path in inputs)}."),
-        _comment("It runs as it is. Lines marked CHECK hold guesses that change the result."),
+        comment(f"Written by `dse init` from {', '.join(path.name for path in inputs)}."),
+        comment("It runs as it is. Lines marked CHECK hold guesses that change the result."),
         "format = 1",
-        *_entry("arch", Noted(list(gpus), "`dse arch list` shows the others")),
+        *entry_lines("arch", Noted(list(gpus), "`dse arch list` shows the others")),
     ]
     for kernel in kernels:
         table = f"kernels.{tomlkit.key(kernel.name).as_string()}"
         keys = kernel.given()
         apart = [key for key in _TABLE_KEYS if key in keys and _needs_lines(keys[key])]
-        lines += ["", _comment(kernel.heading), f"[{table}]"]
-        lines += [line for key, value in keys.items() if key not in apart for line in _entry(key, value)]
+        lines += ["", comment(kernel.heading), f"[{table}]"]
+        lines += [line for key, value in keys.items() if key not in apart for line in entry_lines(key, value)]
         for key in apart:
-            lines += ["", f"[{table}.{key}]", *(line for entry in keys[key].items() for line in _entry(*entry))]
+            lines += ["", f"[{table}.{key}]", *(line for entry in keys[key].items() for line in entry_lines(*entry))]
     return "\n".join(lines) + "\n"
+
+
+def sealed(text: str) -> str:
+    """With a last line by which a command can tell that nobody has edited the file, and so may replace it."""
+    return f"{text}{_SEAL}{digest(text)[:12]}\n"
+
+
+def is_unedited(content: bytes) -> bool:
+    text = content.decode(errors="replace")
+    return text == sealed(text.rpartition(_SEAL)[0])
 
 
 def bare(value: Any) -> Any:
@@ -65,7 +78,7 @@ def _needs_lines(value: Any) -> bool:
     return value != bare(value) or len(_inline(value)) > _WIDTH
 
 
-def _entry(key: str, value: Any) -> Iterator[str]:
+def entry_lines(key: str, value: Any) -> Iterator[str]:
     start = f"{tomlkit.key(key).as_string()} = "
     if isinstance(value, list) and _needs_lines(value) and not all(isinstance(item, int | float) for item in value):
         yield start + "["
@@ -76,17 +89,21 @@ def _entry(key: str, value: Any) -> Iterator[str]:
 
 
 def _inline(value: Any) -> str:
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value:
         return "{ " + ", ".join(f"{tomlkit.key(k).as_string()} = {_inline(v)}" for k, v in value.items()) + " }"
+    if isinstance(value, dict):
+        return "{}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
     # TOML 1.0 has no \e, which tomlkit would write.
     return tomlkit.item(value.replace("\x1b", " ") if isinstance(value, str) else value).as_string()
 
 
 def _note(value: Any) -> str:
-    return f"  {_comment(value.note)}" if isinstance(value, Noted) and value.note else ""
+    return f"  {comment(value.note)}" if isinstance(value, Noted) and value.note else ""
 
 
-def _comment(text: str) -> str:
+def comment(text: str) -> str:
     return "# " + "".join(c if c.isprintable() else " " for c in text[:300])

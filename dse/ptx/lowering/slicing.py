@@ -46,7 +46,9 @@ class Dependences:
                 elif current in self._pointees:
                     found |= self._pointees[current]
                 else:
-                    sources = {source for operation in self.definitions[current] for source in _pointers(operation)}
+                    sources = {
+                        source for operation in self.definitions[current] for source in pointer_sources(operation)
+                    }
                     unvisited += sources - seen
                     seen |= sources
             self._pointees[register] = frozenset(found)
@@ -108,7 +110,7 @@ class Dependences:
             read.cooperates = is_flag or read.in_step
 
 
-def _pointers(operation: Operation) -> tuple[int, ...]:
+def pointer_sources(operation: Operation) -> tuple[int, ...]:
     """The sources that the result may point into the same object as."""
     if operation.code == c.MULTIPLY_ADD:
         return (operation.c,)

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.18)
+project(particles LANGUAGES CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+add_library(physics STATIC force.cu step.cu)
+set_target_properties(physics PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON CUDA_ARCHITECTURES 90)
+add_executable(particles main.cpp)
+target_link_libraries(particles physics CUDA::cudart_static)
