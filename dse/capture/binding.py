@@ -35,7 +35,7 @@ def bind(function: Function, pointers: Sequence[int], memory: Memory, demand: De
     """`pointers` has the value of each field that is read, or zero if that cannot be an address."""
     owners = list(map(memory.owner, pointers))
     given = tuple(dict.fromkeys(filter(None, owners)))
-    offsets = (field.offset for field in function.effects.fields if field.is_read)
+    offsets = (field.offset for field in function.effects.read_fields)
     known: dict[Root, int] = {name: one.address for name, one in function.code.variables.items()}
     known.update(zip(offsets, pointers, strict=True))
     holders: dict[Allocation, int] = {}

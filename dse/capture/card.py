@@ -110,6 +110,8 @@ class Card:
                 self.faults[function, "silent"] = (
                     f"{function.name} was not always run, so what it prints may be missing"
                 )
+        if effects.awaited and kind.snapshot and kind.count == 1:
+            kind.snapshot = kind.snapshot._replace(flags=self.recording.snapshots.flags(function, values))
         for one in (one for one in (*binding.reads, *binding.writes) if one.host_sees):
             self._lent[one] = self._lent.get(one, False) or one in binding.writes
 

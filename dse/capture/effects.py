@@ -54,6 +54,11 @@ class Effects(NamedTuple):
     values: struct.Struct  # of the fields that are read
     uses: frozenset[Use]
     prints: bool
+    awaited: frozenset[Root]  # where its blocks spin on flags that other blocks set, as in a scan that looks back
+
+    @property
+    def read_fields(self) -> list[Field]:
+        return [field for field in self.fields if field.is_read]
 
 
 def effects_of(module: Module, name: str) -> Effects:
@@ -63,9 +68,10 @@ def effects_of(module: Module, name: str) -> Effects:
     size = max((at + one.bytes for at, one in zip(offsets, entry.parameters, strict=True)), default=0)
     try:
         walk = _Walk(linker)
-        uses, loads = frozenset(walk.uses()), walk.parameter_loads
+        uses, loads, awaited = frozenset(walk.uses()), walk.parameter_loads, walk.awaited()
     except UnsupportedError:  # so it may do anything
         uses, loads = frozenset([Use(frozenset([Loaded(frozenset())]), True, True)]), {None: False}
+        awaited = frozenset()
     fields = tuple(field for at, one in enumerate(entry.parameters) for field in _fields(entry, at, offsets[at], loads))
     codes, end = "<", 0
     for field in (field for field in fields if field.is_read):
@@ -79,6 +85,7 @@ def effects_of(module: Module, name: str) -> Effects:
         values=struct.Struct(codes),
         uses=uses,
         prints=any(one.base == "call" and "vprintf" in one.operands for one in instructions),
+        awaited=awaited,
     )
 
 
@@ -141,6 +148,16 @@ class _Walk:
                 self.parameter_loads[load] = self.parameter_loads.get(load, False) or steers
             elif steers:
                 yield Use(roots - {_ON_CHIP}, steers=True)
+
+    def awaited(self) -> frozenset[Root]:
+        homes, spun, updated = self._dependences.block_of, set[Root](), set[Root]()
+        for operation, block in homes.items():
+            if operation.code == c.ATOMIC_VALUE:
+                updated |= self.roots(operation.a)
+            elif operation.cooperates and block.loop and not operation.window:
+                moves = any(homes[other] in block.loop for other in self._dependences.definitions[operation.a])
+                spun |= frozenset() if moves else self.roots(operation.a)
+        return frozenset(spun - updated)
 
     def _constant(self, register: int, depth: int = 0) -> int | None:
         if register == c.ZERO or register in self._linker.constants:

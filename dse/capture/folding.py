@@ -11,6 +11,7 @@ import numpy as np
 
 from dse.capture.recording import MOST_SAMPLES, Family, Kind, Table
 from dse.capture.snapshots import Link, Slot, Snapshot
+from dse.compile.kernels import entry_names
 
 _FEWEST_IN_A_LOOP = 5
 _GEOMETRY = 7  # of a kind's numbers
@@ -59,7 +60,7 @@ def _as_loop(table: Table, kinds: Sequence[Kind]) -> tuple[Keys, Snapshot] | Non
     if len(kinds) < _FEWEST_IN_A_LOOP or any(one != (first.snapshot, first.count, first.places, "") for one in alike):
         return None
     index = "k" if first.count == 1 else f"(k // {first.count})"
-    steers = [True] * _GEOMETRY + [field.steers for field in table.function.effects.fields if field.is_read]
+    steers = [True] * _GEOMETRY + [field.steers for field in table.function.effects.read_fields]
     numbers = []
     for at, column in enumerate(zip(*(kind.numbers for kind in kinds), strict=True)):
         rule = _rule(column, index, first.numbers[3:6]) if len(set(column)) > 1 else column[0]
@@ -95,7 +96,13 @@ def keys_of(kind: Kind, numbers: Sequence[Any] | None = None) -> Keys:
         slot._replace(elements=counts[at]) if at < len(counts) and slot.type != "u64" else slot
         for at, slot in enumerate(snapshot.slots)
     ]
-    links = [Link(at, value) for at, value in zip(kind.places, values, strict=True) if at is not None]
+    flags, fields = dict(snapshot.flags), function.effects.read_fields
+    pointers: dict[int, Slot | Link] = {
+        field.offset: flags.get(field.offset) or Link(at, value)
+        for field, at, value in zip(fields, kind.places, values, strict=True)
+        if at is not None
+    }
+    links = [one for one in pointers.values() if isinstance(one, Link)]
     uses = Counter(link.place for link in links)
     shared = {
         link.place for link in links if (link.offset != 0 or uses[link.place] > 1) and not slots[link.place].texture
@@ -120,15 +127,15 @@ def keys_of(kind: Kind, numbers: Sequence[Any] | None = None) -> Keys:
             bits = np.array(value, f"f{int(field.type[1:]) // 8}")
             args[field.parameter].append(f"i{field.type[1:]}({bits.view(f'i{bits.itemsize}')})")
         elif entry.parameters[field.parameter].is_array:
-            args[field.parameter].append(f"{field.type}({value})" if place is None else written(Link(place, value)))
+            args[field.parameter].append(f"{field.type}({value})" if place is None else written(pointers[field.offset]))
         elif place is not None:
-            args[field.parameter] = written(Link(place, value))
+            args[field.parameter] = written(pointers[field.offset])
         elif field.type == "i64" and value and any(field.offset in use.roots for use in function.effects.uses):
             args[field.parameter] = [f"i64({value})"]  # as a plain number it could be refused as a pointer
         else:
             args[field.parameter] = float(str(np.float32(value))) if field.type == "f32" else value
     return {
-        "entry": function.entry,
+        "entry": function.name if len(entry_names(function.ptx)) == 1 else function.entry,
         "grid": _trimmed(numbers[:3]),
         "block": _trimmed(numbers[3:6]),
         "dynamic_shared": numbers[6],

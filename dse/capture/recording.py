@@ -70,7 +70,7 @@ class Table:
 
 class Recording:
     def __init__(self, snapshots: Snapshots) -> None:
-        self._snapshots = snapshots
+        self.snapshots = snapshots
         self._taken: dict[Hashable, Snapshot] = {}
         self._recent: dict[int, int] = {}  # the sizes of allocations by their addresses, in the order of use
         self.tables: dict[tuple[Function, int], Table] = {}
@@ -88,7 +88,7 @@ class Recording:
     ) -> Kind:
         """`geometry` is the grid, the block and dynamic shared memory."""
         function, given = table.function, binding.given
-        fields = (field for field in function.effects.fields if field.is_read)
+        fields = function.effects.read_fields
         relative = [v if at is None else v - given[at].address for v, at in zip(values, binding.places, strict=True)]
         steering = tuple(repr(value) for value, field in zip(relative, fields, strict=True) if field.steers)
         deciding = binding.reads if binding.is_steered_vaguely else binding.steering
@@ -114,11 +114,11 @@ class Recording:
         family, rank = kind.family, kind.index * _GOLDEN % 1
         if not is_free and len(family.ranks) >= family.most_samples and rank > -family.ranks[0]:
             return None
-        before = self._snapshots.saved_bytes
-        snapshot = self._snapshots.take(family.table.function, binding, optional=kind.index > 0)
+        before = self.snapshots.saved_bytes
+        snapshot = self.snapshots.take(family.table.function, binding, optional=kind.index > 0)
         if snapshot and not is_free:
             if kind.index:
-                new_bytes = self._snapshots.saved_bytes - before
+                new_bytes = self.snapshots.saved_bytes - before
                 family.most_samples = min(family.most_samples, max(3, _SAMPLED_BYTES // (1 + new_bytes)))
             heapq.heappush(family.ranks, -rank)
             while len(family.ranks) > family.most_samples:

@@ -1,15 +1,17 @@
 """The data that steers a launch, saved as the contents of a sweep file's buffers."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dse.capture.binding import Binding
+from dse.capture.caller import Rows
 from dse.capture.code import Function
 from dse.capture.demand import Demand
-from dse.capture.memory import Allocation, Memory, is_on_device
+from dse.capture.memory import Allocation, Memory, is_on_device, view
 from dse.spec.fill import dtype_of
 from dse.spec.launch import ELEMENT_BYTES, MAX_NAMED_BUFFERS, PLACE_SHIFT, POINTER_TAG, TAG_SHIFT
 
@@ -39,6 +41,7 @@ class Snapshot(NamedTuple):
     variables: tuple[tuple[str, Slot | tuple[str | Link, ...]], ...]
     has_links: bool
     doubts: tuple[str, ...]
+    flags: tuple[tuple[int, Slot], ...] = ()  # by the offset of the field that points to them
 
 
 def type_of(allocation: Allocation, binding: Binding) -> str:
@@ -83,6 +86,17 @@ class Snapshots:
 
         variables = tuple((names[one], variable(one)) for one in steering if one in names)
         return Snapshot(tuple(map(slot, listed)), variables, bool(links), tuple(sorted(doubts)))
+
+    def flags(self, function: Function, values: Sequence[Any]) -> tuple[tuple[int, Slot], ...]:
+        """The flags that blocks wait for, as the launch leaves them: a traced block then finds the others done."""
+        flags = []
+        for field, address in zip(function.effects.read_fields, values, strict=True):
+            owner = self._memory.owner(address) if field.offset in function.effects.awaited else None
+            if owner and self._demand.need([owner], optional=True) and not owner.lost:
+                ends = (one for one in values if type(one) is int and address < one < owner.address + owner.bytes)
+                own = view(Rows(address, (min(ends, default=owner.address + owner.bytes) - address) // 4 * 4))[0]
+                flags.append((field.offset, Slot("i32", len(own) // 4, self._text(own.view(np.int32)))))
+        return tuple(flags)
 
     def _pointers_in(self, allocation: Allocation, listed: list[Allocation]) -> dict[int, Link]:
         """By the index of the word. What they lead to is added to `listed`."""

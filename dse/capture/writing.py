@@ -48,6 +48,8 @@ def sweep_text(
     asked = dict.fromkeys(gpu.id for case in cases if case.was_asked for gpu in case.gpus)
     about = {"tied": [name for name in axes if name not in problem], "asked": list(asked), "caveats": list(caveats)}
     lines += _table(f"[programs.{program}]", about) if any(about.values()) else []
+    columns = ["program", "arch", *problem, "time_s", "kernel_s", "transfer_s", "bottleneck"]
+    lines += [] if about["tied"] else _table("[summary]", {"by": "program", "columns": columns})
     names = list(dict.fromkeys(name for case in cases for name in case.parts))
     for place, name in enumerate(names):
         common = {"program": program, "params": dict(axes), "problem": list(problem)}
@@ -68,6 +70,8 @@ def _kernel(name: str, common: Keys, earlier: list[str], cases: list[tuple[str, 
     for key in dict.fromkeys(key for _, part in parts for key in part.amounts):
         keys[key] = _chosen([(when, part.amounts.get(key, 0)) for when, part in parts])
     keys |= parts[0][1].settings | {"after": [other for other in parts[0][1].settings["after"] if other in earlier]}
+    if all(entry.get("entry", name) == name for entry in entries):
+        keys["entry"] = None
     keys["repeat"] = None if keys["repeat"] == 1 else keys["repeat"]
     given = {
         key: value for key, value in keys.items() if value or (key == "problem" and keys["params"]) or key == "carveout"
