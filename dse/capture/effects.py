@@ -120,6 +120,8 @@ class _Walk:
         self._linker = linker
         loops: list = []
         blocks = [block for function in lower_functions(linker).values() for block in lay_out(function, loops)]
+        for position, block in enumerate(blocks):
+            block.position = position
         self._dependences = Dependences(blocks, linker.objects)
         self._dependences.mark_levels()
         self._variables = {variable.name for variable in linker.variables}
