@@ -5,9 +5,11 @@ Calls become jumps: a thread keeps its way back in a register, and a recursive f
 
 from typing import NamedTuple
 
+from dse.capture.execute import operations as o
 from dse.capture.execute import state as s
 from dse.capture.execute.linking import DeviceLinker, function_addresses
-from dse.capture.execute.lowering import Lowering, Special
+from dse.capture.execute.lowering import Lowering
+from dse.capture.execute.operations import Special, operands
 from dse.ptx import codes as c
 from dse.ptx.lowering.context import align
 from dse.ptx.lowering.emitter import BasicBlock, Operation
@@ -25,13 +27,6 @@ class Flow(NamedTuple):
     local_bytes: int
 
 
-def operands(operation: Operation) -> tuple[list[int], list[int]]:
-    """Its results and its sources."""
-    if isinstance(operation, Special):
-        return [*operation.outputs], [*operation.inputs]
-    return [operation.result], [operation.a, operation.b, operation.c]
-
-
 def lower(linker: DeviceLinker) -> Flow:
     may_yield = _may_poll(linker)
     # The list grows as calls turn up.
@@ -45,6 +40,11 @@ def _may_poll(linker: DeviceLinker) -> bool:
     marks = ("atom", "membar", "fence", "mbarrier", "call", "volatile", "relaxed", "acquire", "cv", "mmio")
     opcodes = {instruction.opcode for instruction in linker.module.functions[linker.functions[0]].instructions}
     return any(word in marks for opcode in opcodes for word in opcode.split("."))
+
+
+def _waits_for_lanes(poll: Operation) -> bool:
+    """Whether it takes a lock or tests a barrier, which other lanes of its own warp may well hold up."""
+    return poll.cooperates or (poll.code == c.ATOMIC_VALUE and poll.mode in (c.EXCHANGE, c.COMPARE_AND_SWAP))
 
 
 class _Joiner:
@@ -61,7 +61,7 @@ class _Joiner:
 
     def _lasting(self, function: str) -> list[int]:
         """The function's own registers that may be read in another basic block than they were set in."""
-        written, arriving = set(), set()
+        written, arriving = set[int](), set[int]()
         for block in self.functions[function]:
             fresh: set[int] = set()
             for operation in block.operations:
@@ -93,7 +93,7 @@ class _Joiner:
 
     def _failure(self, what: str) -> BasicBlock:
         self.out.origins.append((self.out.origins[0][0], what))
-        return BasicBlock("", [Special(s.FAIL, c.ZERO, site=len(self.out.origins) - 1)], ending=c.EXIT)
+        return BasicBlock("", [Special(o.FAIL, c.ZERO, site=len(self.out.origins) - 1)], ending=c.EXIT)
 
     def _start(self, function: str) -> BasicBlock:
         """What must run once, though the function's first block may be a loop's."""
@@ -151,11 +151,11 @@ class _Joiner:
         inside += (block for name in called for block in self.functions[name])
         read = {source for block in inside for each in block.operations for source in operands(each)[1]}
         polls = (operation for block in inside for operation in block.operations if operation.polls)
-        return [each for each in polls if each.code == s.FENCE or each.result in read]
+        return [each for each in polls if each.code == o.FENCE or each.result in read]
 
     def _end(self, block: BasicBlock) -> None:
         out, following = self.out, block.next.position if block.next else s.EXITED
-        code, inputs, immediate, mode = s.BRANCH, [c.ZERO], 0, 0
+        code, inputs, immediate, mode = o.BRANCH, [c.ZERO], 0, 0
         match block.ending:
             case c.JUMP:
                 immediate = block.targets[0].position if block.targets else following
@@ -171,15 +171,13 @@ class _Joiner:
             case c.BARRIER if block.a == block.b == c.ZERO:
                 immediate = following | s.AT_BARRIER
             case c.BARRIER | c.ARRIVE:
-                code, inputs, mode = s.COUNTED_BARRIER, [block.a, block.b], block.ending == c.BARRIER
-            case s.WARP_BARRIER:
-                code, inputs = s.WARP_BARRIER, [block.a]
+                code, inputs, mode = o.COUNTED_BARRIER, [block.a, block.b], block.ending == c.BARRIER
+            case o.WARP_BARRIER:
+                code, inputs = o.WARP_BARRIER, [block.a]
             case c.LATCH if waits := self._waits(block):
-                is_lock = any(
-                    each.code == c.ATOMIC_VALUE and each.mode in (c.EXCHANGE, c.COMPARE_AND_SWAP) for each in waits
-                )
-                code, immediate = s.POLL, 0 if is_lock else _WARP_PATIENCE
+                code, immediate = o.POLL, 0 if any(map(_waits_for_lanes, waits)) else _WARP_PATIENCE
             case c.LATCH:
                 immediate = following
-        fields = {"guard": block.guard, "offset": immediate, "mode": int(mode), "site": following}
-        block.operations.append(Special(code, c.ZERO, inputs=inputs, bits=32, **fields))
+        ending = Special(code, c.ZERO, guard=block.guard, mode=int(mode), offset=immediate, inputs=inputs, bits=32)
+        ending.site = following
+        block.operations.append(ending)

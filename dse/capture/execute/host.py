@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from dse.capture.execute import operations as o
 from dse.capture.execute import state as s
 from dse.capture.execute.device import Device
 from dse.capture.execute.image import Image
@@ -57,14 +58,14 @@ class Host:
             _view(context["worker"], s.WORKER)["effort"] += _CALL_EFFORT
             arguments = [int(self._lane(row, thread)[0]) for row in sources]
             result = 0
-            if code == s.REFUSE:
+            if code == o.REFUSE:
                 raise UnsupportedError(f"{reason} ({describe(instruction)})")
-            if code == s.PRINT:
+            if code == o.PRINT:
                 text, result = self._formatted(thread, *arguments)
                 self.printed.append((int(context["number"]), text))
-            elif code == s.MALLOC:
+            elif code == o.MALLOC:
                 result = self.device.take_from_heap(*arguments)
-            elif code == s.FREE:
+            elif code == o.FREE:
                 if arguments[0] and not self.device.give_to_heap(*arguments):
                     self._fail(thread, f"frees {arguments[0]:#x}, which malloc did not give ({describe(instruction)})")
             elif arguments:

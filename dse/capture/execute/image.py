@@ -38,7 +38,7 @@ class Image:
         self.context["lowest"] = self.context["positions"][:, 0]
         self.context["all_warps"] = (1 << self.warps) - 1
         threads = threads[: WARP * self.warps]
-        known = {
+        known: dict[int, int | np.ndarray] = {
             **plan.linker.constants, **dict(enumerate(block, c.THREADS_X)), c.THREAD: threads,
             c.THREAD_X: threads % block[0], c.THREAD_X + 1: threads // block[0] % block[1],
             c.THREAD_X + 2: threads // (block[0] * block[1]),

@@ -18,6 +18,7 @@ from dse.capture.execute.host import Host
 from dse.capture.execute.image import LINE_BYTES, Image
 from dse.capture.execute.native import WARP, address_of
 from dse.capture.execute.plan import Plan
+from dse.capture.execute.textures import descriptors
 from dse.errors import InputError
 from dse.ptx import Module
 from dse.ptx import codes as c
@@ -110,6 +111,7 @@ class _Run:
         if cooperative and device.heap[1]:
             ctypes.memset(device.heap[0], 0, 8)
 
+        self.textures = descriptors(device.textures if plan.uses_textures else {})
         shared_bytes = plan.shared_bytes + dynamic_shared
         local = align(image.end + shared_bytes, LINE_BYTES)
         # An odd number of cache lines keeps the threads' stacks out of each other's sets.
@@ -120,6 +122,7 @@ class _Run:
             device_bytes=device.size, live_bytes=device.live_bytes.ctypes.data, shared=image.end,
             shared_bytes=shared_bytes, local=local, local_bytes=plan.local_bytes, local_pitch=local_pitch,
             parameters=self.parameters.ctypes.data, parameter_bytes=len(parameters),
+            textures=self.textures.ctypes.data, texture_count=len(self.textures),
         )  # fmt: skip
         _set(
             self.launch, blocks=self.blocks, grid_x=grid[0], grid_y=grid[1], context_bytes=context_bytes,

@@ -2,14 +2,16 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from dse.capture.execute.operations import Special
 from dse.errors import UnsupportedError
 from dse.ptx import Address, Function, Instruction, Module, Operand, Variable
-from dse.ptx.lowering.context import Linker, UnknownFormError
+from dse.ptx import codes as c
+from dse.ptx.lowering.context import Context, Linker, UnknownFormError
 from dse.ptx.lowering.emitter import TYPES, bits_of
 from dse.ptx.operands import NAME, flatten
 from dse.ptx.syntax import type_bytes
@@ -70,3 +72,11 @@ class DeviceLinker(Linker):
         if variable.name not in self.addresses:
             raise UnknownFormError(f"{variable.name}, which has no address")
         return self.constant(self.addresses[variable.name])
+
+
+def special(at: Context, code: int, inputs: Sequence[int], results: int = 0, **fields: Any) -> list[int]:
+    """Emits an operation under the instruction's guard, and gives the registers of its results."""
+    assert isinstance(at.out, DeviceLinker)
+    outputs, site = [at.out.register() for _ in range(results)], len(at.out.origins) - 1
+    at.out.operations.append(Special(code, c.ZERO, inputs=inputs, outputs=outputs, guard=at.guard, site=site, **fields))
+    return outputs

@@ -1,29 +1,77 @@
 """Adds to the common lowering what only execution needs, where the tracer counts an instruction or guesses."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from dse.capture.execute import state as s
-from dse.capture.execute.linking import DeviceLinker, function_addresses
-from dse.ptx import Function, Variable, forms
+from dse.capture.execute import operations as o
+from dse.capture.execute.linking import DeviceLinker, function_addresses, special
+from dse.capture.execute.matrices import MATRIX_RULES
+from dse.capture.execute.textures import TEXTURE_RULES
+from dse.ptx import Address, Function, Variable, forms
 from dse.ptx import codes as c
-from dse.ptx.lowering.context import UnknownFormError
-from dse.ptx.lowering.emitter import Operation
+from dse.ptx.lowering.accesses import place_of, touch
+from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES
+from dse.ptx.lowering.context import Context, UnknownFormError
 from dse.ptx.lowering.functions import _FunctionLowering
 
-_COLLECTIVES = ("shfl", "vote", "match", "redux", "elect")
-_HOST_CALLS = {"vprintf": s.PRINT, "malloc": s.MALLOC, "free": s.FREE, "__assertfail": s.FAIL}
+_COLLECTIVES = ("shfl", "vote", "match", "redux", "elect", *MATRIX_RULES)
+_HOST_CALLS = {"vprintf": o.PRINT, "malloc": o.MALLOC, "free": o.FREE, "__assertfail": o.FAIL}
+# The common lowering gives all that these do. Of other instructions it may give only what their time depends on.
+_EXACT = {
+    *ARITHMETIC_RULES, "ld", "ldu", "st", "atom", "red", "cp", "shfl", "vote", "match", "redux", "elect", "activemask",
+    "bar", "barrier", "bra", "brx", "call", "ret", "exit", "nanosleep", "prefetch", "prefetchu", "griddepcontrol",
+    "setmaxnreg", "pmevent", "applypriority", "discard",
+}  # fmt: skip
+_VIDEO = {"vadd": c.ADD, "vsub": c.SUBTRACT, "vabsdiff": c.SUBTRACT, "vmin": c.MINIMUM, "vmax": c.MAXIMUM}
 
 
-@dataclass(slots=True, eq=False)
-class Special(Operation):
-    """An operation with any number of sources and results, all of one width."""
+def _memory_barrier(at: Context) -> None:
+    """The first word of an `mbarrier` counts all arrivals here, and the second is how many make a phase."""
+    out, index = at.out, next(index for index, each in enumerate(at.operands) if isinstance(each, Address))
+    place, given = place_of(at, at.operands[index]), [at.value(each) for each in at.operands[index + 1 :]]
+    if at.choice(("expect_tx", "complete_tx", "arrive_drop")):
+        raise UnknownFormError
+    if "init" in at.modifiers:
+        touch(at, c.STORE_VALUE, place, 8, out.pack((c.ZERO, given[0]), 32))
+    elif at.choice(("test_wait", "try_wait")):
+        word = touch(at, c.LOAD_VALUE, place, 8, polls=True, cooperates=True)
+        phase = out.emit(c.DIVIDE, word, out.field(word, 32, c.U32), type=c.U32)
+        at.assign(out.compare("ne", phase, given[0], c.PREDICATE if "parity" in at.modifiers else c.U32))
+    elif "arrive" in at.modifiers and (at.base != "cp" or "noinc" in at.modifiers):  # a copy is over at once
+        count = out.field(given[0], 0, c.U32) if given else out.constant(1)
+        word = touch(at, c.ATOMIC_VALUE, place, 8, count, mode=c.ADD)
+        if index and at.operands[0] != "_":
+            at.assign(out.emit(c.DIVIDE, word, out.field(word, 32, c.U32), type=c.U32))
 
-    inputs: Sequence[int] = ()
-    outputs: Sequence[int] = ()
-    bits: int = 64
-    detail: tuple[Any, ...] = ()
+
+def _video(at: Context) -> None:
+    """On whole registers, halves or bytes. Operands that select among those are not known to `Context`."""
+    out, name, count = at.out, at.base.rstrip("24"), int(at.base[-1]) if at.base[-1] in "24" else 1
+    (a, b, *third), (type, a_type, b_type) = at.inputs(), (each // count for each in at.types)
+    results = []
+    for start in range(0, 32, abs(type)):
+        result = out.emit(_VIDEO[name], out.field(a, start, a_type), out.field(b, start, b_type), type=c.S64)
+        result = out.absolute(result, c.S64) if name == "vabsdiff" else result
+        if "sat" in at.modifiers:
+            low = -(1 << -type - 1) if type < 0 else 0
+            result = out.clamp(result, out.constant(low), out.constant(low + (1 << abs(type)) - 1))
+        results.append(result)
+    if at.choice(("min", "max")):
+        raise UnknownFormError
+    if "add" not in at.modifiers:
+        at.assign(out.pack(results, abs(type)))
+        return
+    for result in results:
+        third = [out.emit(c.ADD, result, *third)]
+    at.assign(*third)
+
+
+_RULES = {
+    **MATRIX_RULES, **TEXTURE_RULES, **{name + count: _video for name in _VIDEO for count in ("", "2", "4")},
+    **dict.fromkeys(("membar", "fence"), lambda at: special(at, o.FENCE, (), polls=True)),
+    **dict.fromkeys(("trap", "brkpt"), lambda at: special(at, o.FAIL, ())),
+    "createpolicy": lambda at: at.assign(c.ZERO),  # only caches read it
+    "mbarrier": _memory_barrier,
+}  # fmt: skip
 
 
 class Lowering(_FunctionLowering):
@@ -33,46 +81,43 @@ class Lowering(_FunctionLowering):
         super().__init__(linker, function)
         self.may_yield = may_yield
 
-    def special(self, code: int, inputs: Sequence[int], results: int = 0, **fields: Any) -> list[int]:
-        outputs = [self.out.register() for _ in range(results)]
-        fields = {"guard": self.guard, "site": len(self.out.origins) - 1} | fields
-        self.out.operations.append(Special(code, c.ZERO, inputs=inputs, outputs=outputs, **fields))
-        return outputs
-
-    def refuse(self, reason: str) -> None:
+    def _refuse(self, reason: str) -> None:
         """A launch is refused only if a thread gets here."""
         self.out.origins.append((self.instruction, reason))
-        self.special(s.REFUSE, ())
+        special(self, o.REFUSE, ())
 
     def _lower_instruction(self, form: forms.Form | None) -> None:
         self.out.origins.append((self.instruction, ""))
+        first = len(self.out.operations)
         try:
-            self._lower_known(form)
+            self._lower_exactly(form)
         except UnknownFormError as detail:
             what = f"the instruction {self.instruction.opcode} cannot be executed"
-            self.refuse(f"{what} with {detail}" if detail.args else what)
+            self._refuse(f"{what} with {detail}" if detail.args else what)
+        if self.base == "cp":  # it may be told to read nothing, from anywhere
+            made = self.out.operations[first:]
+            reads = next((each.guard for each in made if each.code == c.ACCESS), self.guard)
+            for load in (each for each in made if each.code == c.LOAD_VALUE):
+                load.guard = reads
 
-    def _lower_known(self, form: forms.Form | None) -> None:
-        if form is None:
+    def _lower_exactly(self, form: forms.Form | None) -> None:
+        if form is None and self.base not in ("suld", "sust"):
+            raise UnknownFormError
+        if self.choice(("bulk", "tensormap")) or (self.base == "barrier" and "cluster" in self.modifiers):
             raise UnknownFormError
         is_warp_barrier = self.base == "bar" and "warp" in self.modifiers
         # Without a loop that yields, the order of the basic blocks has brought the lanes together already.
         if is_warp_barrier or (self.may_yield and self.base in _COLLECTIVES and "sync" in self.modifiers):
-            self.end_block(s.WARP_BARRIER, a=self.value(self.operands[-1]))
+            self.end_block(o.WARP_BARRIER, a=self.value(-1 if "aligned" in self.modifiers else self.operands[-1]))
             self.blocks[-2].next = self.block
-        match self.base:
-            case "membar" | "fence":
-                self.special(s.FENCE, (), polls=True)
-            case "createpolicy":  # only caches read it
-                self.assign(c.ZERO)
-            case "trap" | "brkpt":
-                self.special(s.FAIL, ())
-            case "tex" | "tld4" | "mbarrier" | "ldmatrix" | "stmatrix" | "wmma":
-                raise UnknownFormError
-            case _ if form.kind == forms.UNCOMPUTED:
-                raise UnknownFormError
-            case _:
-                super()._lower_instruction(form)
+        if self.base == "cp" and "mbarrier" in self.instruction.modifiers:
+            _memory_barrier(self)
+        elif self.base in _RULES:
+            _RULES[self.base](self)
+        elif self.base not in _EXACT or not form or form.kind == forms.UNCOMPUTED or "mbarrier" in self.modifiers:
+            raise UnknownFormError
+        else:
+            super()._lower_instruction(form)
 
     def _special(self, name: str) -> int:
         out = self.out
@@ -91,18 +136,18 @@ class Lowering(_FunctionLowering):
         return super()._passing("", direction, variables)
 
     def _call(self) -> None:
-        first = len(self.blocks) - 1
+        caller = self.block
         super()._call()
-        if self.blocks[first].callees == [""]:
+        if caller.callees == [""]:
             module = self.out.module
-            self.blocks[first].callees = [name for name in function_addresses(module) if name not in module.entries]
-            for callee in self.blocks[first].callees:
+            caller.callees = [name for name in function_addresses(module) if not module.functions[name].is_entry]
+            for callee in caller.callees:
                 self.out.use(callee)
 
     def _call_runtime(self, name: str, results: list[Variable], arguments: list[Variable]) -> None:
         if name not in _HOST_CALLS:
-            self.refuse(f"the call to {name} cannot be executed: its body is not in the PTX")
+            self._refuse(f"the call to {name} cannot be executed: its body is not in the PTX")
             return
-        returned = self.special(_HOST_CALLS[name], [self.words(argument)[0] for argument in arguments], len(results))
+        returned = special(self, _HOST_CALLS[name], [self.words(argument)[0] for argument in arguments], len(results))
         for variable, value in zip(results, returned, strict=True):
             self.copy(self.words(variable)[0], value)

@@ -2,10 +2,10 @@
 
 from llvmlite import ir
 
-from dse.capture.execute.native import EVERY_LANE, WARP, Record, ballot, lanes_of
-from dse.capture.execute.state import GRANULE_SHIFT, WORKER, Step
+from dse.capture.execute.native import EVERY_LANE, WARP, ballot, lanes_of
+from dse.capture.execute.state import GRANULE_SHIFT, Step
 from dse.ptx import codes as c
-from dse.ptx.meaning.integer_lane import combine, less
+from dse.ptx.meaning.integer_lane import combine
 from dse.ptx.meaning.real_lane import updated
 from dse.ptx.meaning.symbols import Value, select, trailing_zeros
 
@@ -17,7 +17,8 @@ class _Access:
 
     def __init__(self, step: Step, writes: bool) -> None:
         self.step, self.routine, self.context, self.writes = step, step.routine, step.context, writes
-        self.window, self.bytes, self.bits = step.form.window, step.form.bytes, 8 * step.form.bytes
+        (self.count,) = step.form.detail or (1,)  # of elements in a vector
+        self.window, self.bytes, self.bits = step.form.window, self.count * step.form.bytes, 8 * step.form.bytes
         context = self.context
         self.device, self.device_bytes, self.live_bytes = context.device, context.device_bytes, context.live_bytes
         self.shared, self.shared_bytes = context.address + context.shared, context.shared_bytes
@@ -62,12 +63,7 @@ class _Access:
         return regions if self.writes else regions | {c.PARAMETERS: (context.parameters, context.parameter_bytes)}
 
     def report(self, address: Value) -> None:
-        """Each core keeps the first stray access of its earliest block."""
-        routine, worker = self.routine, Record(self.routine, self.context.worker, WORKER)
-        stray = worker.stray_store if self.writes else worker.stray_load
-        with routine.when(less(self.context.number, routine.load(stray), c.U64)):
-            for index, field in enumerate((self.context.number, self.step.record.site, address, self.window)):
-                routine.store(stray + 8 * index, field)
+        self.step.report("stray_store" if self.writes else "stray_load", address)
 
     def room(self, place: Value) -> tuple[Value, Value]:
         """Whether an access of device memory lies in an allocation, and whether in one or in its padding."""
@@ -84,6 +80,11 @@ class _Access:
                 self.report(place)
         return allowed.value
 
+    def copy(self, source: Value, target: Value) -> None:
+        """One lane's bytes, in one piece."""
+        bits = min(64, 8 * self.bytes)
+        self.routine.store(target, self.routine.load(source, bits, 8 * self.bytes // bits), bits)
+
     def halves(self) -> list[Value]:
         return [self.base + self.places.lane(first) for first in (0, _HALF)]
 
@@ -97,37 +98,43 @@ class _Access:
 def load(step: Step) -> None:
     """A stray load gives zero."""
     routine, access = step.routine, _Access(step, writes=False)
-    bits, zeros = access.bits, routine.constant([0] * WARP, ir.IntType(access.bits))
+    bits, count = access.bits, access.count
+    zeros = routine.constant([0] * WARP * count, ir.IntType(bits))
     with step.each_warp():
         access.locate()
         values = routine.variable(zeros)
         with routine.either(access.has_stride(access.bytes)) as (in_a_row, otherwise):
             with in_a_row:
-                low, high = (routine.load(half, bits, _HALF) for half in access.halves())
-                values.value = low.shuffled(range(WARP), high)
+                low, high = (routine.load(half, bits, _HALF * count) for half in access.halves())
+                values.value = low.shuffled(range(WARP * count), high)
             with otherwise, routine.either(access.has_stride(0)) as (same, scattered):
                 with same:
-                    low, high = (routine.load(half, bits).resized(bits).spread(_HALF) for half in access.halves())
-                    values.value = low.shuffled(range(WARP), high)
+                    low, high = (routine.load(half, bits, count) for half in access.halves())
+                    values.value = low.shuffled([*range(count)] * _HALF + [*range(count, 2 * count)] * _HALF, high)
                 with scattered:
-                    values.value = _gathered(access, zeros)
-        step.assign(values.value)
+                    places, each = routine.array(access.places), routine.array(zeros)
+                    with routine.each_bit(access.valid) as lane:
+                        access.copy(access.base + places[lane], each.address(lane * count))
+                    values.value = each.value
+        for element in range(count):
+            step.assign(values.value.shuffled(range(element, WARP * count, count)), element)
 
 
-def _gathered(access: _Access, zeros: Value) -> Value:
-    routine = access.routine
-    places, values = routine.array(access.places), routine.array(zeros)
-    with routine.each_bit(access.valid) as lane:
-        values[lane] = routine.load(access.base + places[lane], access.bits)
-    return values.value
+def _interleaved(rows: list[Value]) -> Value:
+    if len(rows) == 1:
+        return rows[0]
+    even, odd = _interleaved(rows[::2]), _interleaved(rows[1::2])
+    return even.shuffled([at // 2 + at % 2 * even.lanes for at in range(2 * even.lanes)], odd)
 
 
 def store(step: Step) -> None:
     routine, access = step.routine, _Access(step, writes=True)
+    bits, count = access.bits, access.count
     step.context.changed = 1
     with step.each_warp():
         access.locate()
-        values, in_a_row = step.source(1).resized(access.bits), routine.variable(access.has_stride(access.bytes))
+        values = _interleaved([step.source(1 + element).resized(bits) for element in range(count)])
+        in_a_row = routine.variable(access.has_stride(access.bytes))
         with routine.when(in_a_row.value & (access.in_device != 0)):
             in_a_row.value = access.in_device == EVERY_LANE
             with routine.when(in_a_row.value):
@@ -135,12 +142,12 @@ def store(step: Step) -> None:
                     in_a_row.value &= access.room(access.places.lane(end).resized(64))[0]
         with routine.either(in_a_row.value) as (together, one_by_one):
             with together:
-                for first, half in zip((0, _HALF), access.halves(), strict=True):
-                    routine.store(half, values.shuffled(range(first, first + _HALF)), access.bits)
+                for first, half in zip((0, _HALF * count), access.halves(), strict=True):
+                    routine.store(half, values.shuffled(range(first, first + _HALF * count)), bits)
             with one_by_one:
                 places, each = routine.array(access.places), routine.array(values)
                 with routine.each_bit(access.valid) as lane, routine.when(access.may_write(lane, places[lane])):
-                    routine.store(access.base + places[lane], each[lane], access.bits)
+                    access.copy(each.address(lane * count), access.base + places[lane])
 
 
 def update(step: Step) -> None:

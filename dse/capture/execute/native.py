@@ -118,14 +118,14 @@ class Variable:
 class Array(Variable):
     """A vector in memory, so that a lane can be chosen as the code runs."""
 
-    def _address(self, lane: Any) -> Value:
+    def address(self, lane: Any) -> Value:
         return Value(self.builder, self.builder.ptrtoint(self.place, I64)) + lane * (self.initial.element.width // 8)
 
     def __getitem__(self, lane: Any) -> Value:
-        return self.routine.load(self._address(lane), self.initial.element.width)
+        return self.routine.load(self.address(lane), self.initial.element.width)
 
     def __setitem__(self, lane: Any, value: Value) -> None:
-        self.routine.store(self._address(lane), value, self.initial.element.width)
+        self.routine.store(self.address(lane), value, self.initial.element.width)
 
 
 class Record:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dse.capture.execute import computing, flow, memory, scheduling
-from dse.capture.execute import state as s
+from dse.capture.execute import computing, flow, matrices, memory, scheduling, simplifying, textures
+from dse.capture.execute import operations as o
 from dse.capture.execute.linking import DeviceLinker
-from dse.capture.execute.lowering import Special
 from dse.capture.execute.native import EVERY_LANE, Routine, address_of
+from dse.capture.execute.operations import Special, operands
 from dse.capture.execute.state import Form, Step
 from dse.ptx import Module
 from dse.ptx import codes as c
@@ -17,7 +17,6 @@ from dse.ptx.lowering.emitter import Operation, width
 from dse.ptx.meaning.real_lane import source_count
 
 _BITWISE = (c.MOVE, c.ADD, c.SUBTRACT, c.MULTIPLY_ADD, c.AND, c.OR, c.XOR)  # no bit depends on a higher one
-_EFFECTS = (c.STORE_VALUE, c.ATOMIC_VALUE)
 _PER_THREAD = (c.THREAD, *range(c.THREAD_X, c.THREAD_X + 3))
 INDICES = (*range(c.BLOCK_X, c.BLOCK_X + 3), c.BLOCK)  # in the order of `CONTEXT`'s rows
 
@@ -29,19 +28,20 @@ def _ask_host(step: Step) -> None:
 _WRITERS: dict[int, Callable[[Step], None]] = {
     **dict.fromkeys(range(c.FIRST_REAL), computing.compute_integer),
     **dict.fromkeys(range(c.FIRST_REAL, c.FIRST_IMPURE), computing.compute_real),
-    **dict.fromkeys((s.PRINT, s.MALLOC, s.FREE, s.FAIL, s.REFUSE), _ask_host),
-    c.LOAD_VALUE: memory.load, c.STORE_VALUE: memory.store, c.ATOMIC_VALUE: memory.update, s.FENCE: memory.fence,
+    **dict.fromkeys((o.PRINT, o.MALLOC, o.FREE, o.FAIL, o.REFUSE), _ask_host),
+    c.LOAD_VALUE: memory.load, c.STORE_VALUE: memory.store, c.ATOMIC_VALUE: memory.update, o.FENCE: memory.fence,
     c.BALLOT: computing.vote, c.SHUFFLE: computing.shuffle, c.MATCH: computing.match, c.REDUCE: computing.reduce,
     c.BLOCK_SUM: computing.count_in_block, c.CLOCK: computing.read_clock,
-    s.BRANCH: scheduling.branch, s.POLL: scheduling.poll, s.COUNTED_BARRIER: scheduling.counted_barrier,
-    s.WARP_BARRIER: scheduling.warp_barrier,
+    o.TEXTURE: textures.fetch, o.SURFACE: textures.locate_in_surface, o.MATRIX_PRODUCT: matrices.multiply,
+    o.BRANCH: scheduling.branch, o.POLL: scheduling.poll, o.COUNTED_BARRIER: scheduling.counted_barrier,
+    o.WARP_BARRIER: scheduling.warp_barrier,
 }  # fmt: skip
 
 
 def _write_step(routine: Routine, form: Form) -> None:
     step = Step(routine, form)
     _WRITERS[form.code](step)
-    routine.give(0 if form.code >= s.BRANCH else step.following)
+    routine.give(0 if form.code >= o.BRANCH else step.following)
 
 
 class Row(NamedTuple):
@@ -72,12 +72,15 @@ class Plan:
         self.linker = linker = DeviceLinker(module, module.functions[entry], variables)
         self.blocks, self.start, self.local_bytes = flow.lower(linker)
         self.shared_bytes = linker.window_bytes[c.SHARED]
-        self.parameters: dict[int, tuple[int, int]] = {}  # the offset and the bytes that a register holds
         self._true = linker.constant(1)
-        self._propagate()
-        self._bits = self._demanded_bits()
+        self.parameters = simplifying.hoist_parameters(self.blocks, linker.constants)
+        simplifying.read_originals(self.blocks, self._is_preset)
+        self._drop_unneeded()
         for block in self.blocks:
-            block.operations = [operation for operation in block.operations if self._is_needed(operation)]
+            block.operations = list(simplifying.join_accesses(block.operations))
+        simplifying.drop_copies(self.blocks)
+        self._drop_unneeded()
+        self.uses_textures = any(operation.code in (o.TEXTURE, o.SURFACE) for operation in self._operations())
         self._temporaries = self._find_temporaries()
         self.steps = [list(self._steps(block.operations)) for block in self.blocks]
 
@@ -90,38 +93,17 @@ class Plan:
         is_given = register in self.parameters or register in (linker.sms, linker.grid_barrier)
         return is_builtin or is_given or register in linker.constants
 
-    def _propagate(self) -> None:
-        """A register that only ever holds a parameter, or a copy of a preset one, needs no step."""
-        constants = self.linker.constants
-        writes = Counter(result for operation in self._operations() for result in flow.operands(operation)[0])
-        same: dict[int, int] = {}
-        for block in self.blocks:
-            kept = []
-            for operation in block.operations:
-                operation.a, operation.b, operation.c = (same.get(each, each) for each in operation.sources[:3])
-                is_only = writes[operation.result] == 1 and not isinstance(operation, Special)
-                is_load = operation.code == c.LOAD_VALUE and not operation.window
-                address = constants.get(operation.a, 0) + operation.offset
-                if is_only and operation.code == c.MOVE and operation.a != c.ZERO and self._is_preset(operation.a):
-                    same[operation.result] = operation.a
-                    kept.append(operation)  # for readers that have gone by
-                elif is_only and is_load and address >> c.REGION_SHIFT == c.PARAMETERS:
-                    self.parameters[operation.result] = address & c.OFFSET_MASK, operation.bytes
-                else:
-                    kept.append(operation)
-            block.operations = kept
-
     def _reads(self, operation: Operation, wanted: int) -> list[int]:
         """How many low bits of each source decide so many of the result."""
+        code, own, count = operation.code, width(operation.type), len(operands(operation)[1])
+        if c.LOAD_VALUE <= code <= c.ATOMIC_VALUE:
+            return [32 if operation.window else 64] + [8 * operation.bytes] * (count - 1)
         if isinstance(operation, Special):
-            return [operation.bits] * len(operation.inputs)
-        code, own = operation.code, width(operation.type)
+            return [64 if code == o.TEXTURE else operation.bits] + [operation.bits] * (count - 1)
         if code in _BITWISE:
             return [wanted] * 3
         if c.FIRST_REAL <= code < c.FIRST_IMPURE:
             return [width(operation.source_type)] * source_count(code)
-        if c.LOAD_VALUE <= code <= c.ATOMIC_VALUE:
-            return [32 if operation.window else 64, 8 * operation.bytes, 8 * operation.bytes]
         if code in (c.SHIFT_RIGHT, c.EXTEND):
             return [min(own, wanted + self.linker.constants.get(operation.b, 64) % (1 << 32)), 32]
         others = {
@@ -135,37 +117,39 @@ class Plan:
         writers = defaultdict(list)
         for operation in self._operations():
             writers[operation.result].append(operation)
-            if isinstance(operation, Special):
-                bits |= dict.fromkeys(operation.outputs, operation.bits)
-        unvisited = [each for each in self._operations() if isinstance(each, Special) or each.code in _EFFECTS]
+        unvisited = list(filter(_has_effect, self._operations()))
         while unvisited:
             operation = unvisited.pop()
-            reads = zip(flow.operands(operation)[1], self._reads(operation, bits[operation.result]), strict=False)
-            for source, count in (*reads, (operation.guard, 1)):
+            reads = zip(operands(operation)[1], self._reads(operation, bits[operation.result]), strict=False)
+            kept = [(each, operation.bits) for each in operation.outputs] if isinstance(operation, Special) else []
+            for source, count in (*reads, *kept, (operation.guard, 1)):
                 if source != c.ZERO and count > bits[source]:
                     bits[source] = count
                     unvisited += writers[source]
         return bits
 
-    def _is_needed(self, operation: Operation) -> bool:
-        return isinstance(operation, Special) or operation.code in _EFFECTS or self._bits[operation.result] > 0
+    def _drop_unneeded(self) -> None:
+        bits = self._bits = self._demanded_bits()
+        for block in self.blocks:
+            block.operations = [each for each in block.operations if bits[each.result] or _has_effect(each)]
 
     def _find_temporaries(self) -> set[int]:
-        """The registers that are set once, and read only later in the same basic block."""
+        """The registers that are set once, and read only later in the same basic block, by the lanes that set them."""
         writes: Counter[int] = Counter()
-        lasting = set()
+        lasting: set[int] = set()
         for block in self.blocks:
-            fresh: set[int] = set()
+            guards: dict[int, int] = {}  # under which each was set
             for operation in block.operations:
-                results, sources = flow.operands(operation)
-                lasting.update(each for each in (*sources, operation.guard) if each not in fresh)
+                results, sources = operands(operation)
+                lasting.update(each for each in sources if guards.get(each) not in (c.ZERO, operation.guard))
+                lasting.update([] if guards.get(operation.guard) == c.ZERO else [operation.guard])
                 writes.update(results)
-                fresh.update(results)
+                guards |= dict.fromkeys(results, operation.guard)
         return {register for register, count in writes.items() if count == 1} - lasting
 
     def _steps(self, operations: list[Operation]) -> Iterator[PlannedStep]:
         """Temporaries share rows, which so stay in the CPU's cache."""
-        last_read = {source: each for each in operations for source in (*flow.operands(each)[1], each.guard)}
+        last_read = {source: each for each in operations for source in (*operands(each)[1], each.guard)}
         free: dict[int, list[Row]] = defaultdict(list)
         held: dict[int, Row] = {}
         made = Counter[int]()
@@ -178,7 +162,7 @@ class Plan:
             return held[register]
 
         for operation in operations:
-            results, sources = flow.operands(operation)
+            results, sources = operands(operation)
             reads = self._reads(operation, self._bits[operation.result])
             is_special = isinstance(operation, Special)
             rows = [
@@ -206,6 +190,10 @@ class Plan:
         if self._is_preset(register):
             return Row(register, _row_bits(wanted_bits), is_uniform=True, is_preset=True)
         return Row(register, _row_bits(self._bits[register]))
+
+
+def _has_effect(operation: Operation) -> bool:
+    return isinstance(operation, Special) or operation.code in (c.STORE_VALUE, c.ATOMIC_VALUE)
 
 
 def _row_bits(bits: int) -> int:

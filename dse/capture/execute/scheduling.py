@@ -51,7 +51,7 @@ def poll(step: Step) -> None:
     """Goes round a loop that may be waiting. Its warps yield whole, as old code expects, until that seems no use."""
     routine, context = step.routine, step.context
     with routine.when(context.changed != 0):
-        context.changed = context.idle = context.stalls = Record(routine, context.worker, s.WORKER).fruitless = 0
+        context.changed = context.idle = Record(routine, context.worker, s.WORKER).fruitless = 0
     context.idle, context.spins = context.idle + 1, context.spins + 1
     yields = (context.idle >= _IDLE_ITERATIONS) | (context.spins >= _BUSY_ITERATIONS)
     with routine.when(yields):

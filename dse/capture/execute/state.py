@@ -8,13 +8,8 @@ import numpy as np
 
 from dse.capture.execute.native import EVERY_LANE, WARP, Record, Routine, ballot, lanes_of
 from dse.ptx import codes as c
+from dse.ptx.meaning.integer_lane import less
 from dse.ptx.meaning.symbols import Value, select
-
-# Operations that only execution has
-(
-    FENCE, TEXTURE, MATRIX_PRODUCT, PRINT, MALLOC, FREE, FAIL, REFUSE,
-    BRANCH, POLL, COUNTED_BARRIER, WARP_BARRIER,
-) = range(c.UNKNOWN + 1, c.UNKNOWN + 13)  # fmt: skip
 
 # A thread's position is the number of its next basic block, below a tag that says what it waits for.
 TAG_SHIFT = 24
@@ -26,23 +21,23 @@ BARRIERS = 16
 GRANULE_SHIFT = 9  # allocations are aligned to 512 bytes
 
 
-def _record(names: str, **arrays: Any) -> np.dtype:
+def record(names: str, **arrays: Any) -> np.dtype:
     return np.dtype([*arrays.items(), *((name, "i8") for name in names.split())])
 
 
 # What all cores share. The counter has a cache line to itself.
-LAUNCH = _record(
+LAUNCH = record(
     "stopped blocks grid_x grid_y basic_blocks template template_bytes context_bytes", next_block=("i8", 8)
 )  # fmt: skip
-BASIC_BLOCK = _record("first_step instructions")
+BASIC_BLOCK = record("first_step instructions")
 # A stray access of each kind is kept as its block, its site, its address and the window that this is in.
-WORKER = _record(
+WORKER = record(
     "contexts prepared used wanted most running cursor fruitless finished instructions effort quota",
     stray_store=("i8", 4), stray_load=("i8", 4), padding=("i8", 12),
 )  # fmt: skip
 # One thread block. Its registers, its shared memory and its local memory follow. A launch's template starts each.
-CONTEXT = _record(
-    "launch worker number is_running active_warps all_warps clock changed idle spins stalls host "
+CONTEXT = record(
+    "worker number is_running active_warps all_warps clock changed idle spins stalls host "
     "device device_bytes live_bytes shared shared_bytes local local_bytes local_pitch parameters parameter_bytes "
     "textures texture_count",
     index=("u4", (4, WARP)),  # rows for the block's three coordinates and its number
@@ -52,7 +47,7 @@ CONTEXT = _record(
     positions=("i4", (WARP, WARP)),
 )
 # The place and the stride, from warp to warp, of each result's row and each source's follow.
-STEP = _record("routine guard guard_stride spare_lanes immediate site")
+STEP = record("routine guard guard_stride spare_lanes immediate site")
 
 
 class Form(NamedTuple):
@@ -118,3 +113,11 @@ class Step:
                 routine.store(address, value, bits)
             with part:
                 routine.store(address, select(lanes_of(mask), value, routine.load(address, bits, WARP)), bits)
+
+    def report(self, kind: str, address: Value) -> None:
+        """Each core keeps the first stray store and the first stray load of its earliest block."""
+        routine, number = self.routine, self.context.number
+        stray = Record(routine, self.context.worker, WORKER).place(kind)
+        with routine.when(less(number, routine.load(stray), c.U64)):
+            for index, field in enumerate((number, self.record.site, address, self.form.window)):
+                routine.store(stray + 8 * index, field)

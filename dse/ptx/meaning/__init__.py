@@ -1,1 +1,1 @@
-"""What each lowered operation computes, on rows of lanes."""
+"""What each lowered operation computes. `integer_lane` and `real_lane` say it for the tracer and the executor."""

@@ -1,11 +1,32 @@
-"""Machine-level helpers that Numba lacks."""
+"""Teaches Numba the meaning of operations, and adds the machine-level helpers that it lacks."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
-from numba.extending import intrinsic, register_jitable
+from numba.core import sigutils
+from numba.core.typing.templates import ConcreteTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, register_jitable
+
+from dse.ptx.meaning import integer_lane, real_lane, symbols
+from dse.ptx.meaning.integer_lane import ones
+from dse.ptx.meaning.symbols import (
+    add,
+    count_ones,
+    high_product,
+    leading_zeros,
+    multiply,
+    shift_right,
+    subtract,
+    trailing_zeros,
+)
+
+__all__ = [
+    "add", "compiled", "count_ones", "has", "high_product", "inlined", "leading_zeros", "mix", "ones", "peek", "random",
+    "shift_right", "subtract", "trailing_zeros",
+]  # fmt: skip
 
 # Nothing here allocates, and counting references would cost more than most operations.
 compiled: Callable[[Callable[..., Any]], Any] = register_jitable(_nrt=False, error_model="numpy")
@@ -13,72 +34,35 @@ compiled: Callable[[Callable[..., Any]], Any] = register_jitable(_nrt=False, err
 inlined: Callable[[Callable[..., Any]], Any] = njit(inline="always")
 
 
-def _native(signature: Any, build: Callable[..., Any]) -> Any:
+def _teach(primitive: Callable[..., Any], *spellings: str) -> None:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return build(builder, *arguments)
+        return primitive(*(symbols.Value(builder, argument) for argument in arguments)).ir
 
-    if len(signature.args) == 1:
-        return intrinsic(lambda context, a: (signature, generate))
-    if len(signature.args) == 2:
-        return intrinsic(lambda context, a, b: (signature, generate))
-    return intrinsic(lambda context, a, b, c: (signature, generate))
-
-
-def _high_product(builder: Any, a: Any, b: Any) -> Any:
-    wide = ir.IntType(128)
-    return builder.trunc(builder.lshr(builder.mul(builder.zext(a, wide), builder.zext(b, wide)), wide(64)), a.type)
+    cases = [result(*arguments) for arguments, result in map(sigutils.normalize_signature, spellings)]
+    infer_global(primitive, types.Function(type("Primitive", (ConcreteTemplate,), {"key": primitive, "cases": cases})))
+    for case in cases:
+        lower_builtin(primitive, *case.args)(generate)
 
 
-def _peek(builder: Any, address: Any) -> Any:
-    return builder.zext(builder.load(builder.inttoptr(address, ir.IntType(8).as_pointer())), address.type)
+for _primitive, _spelling in symbols.PRIMITIVES.items():
+    _teach(_primitive, _spelling)
+_teach(symbols.select, "int64(boolean, int64, int64)", "float64(boolean, float64, float64)")
+for _module in (integer_lane, real_lane):
+    for _, _function in inspect.getmembers(_module, inspect.isfunction):
+        if _function.__module__ == _module.__name__:
+            compiled(_function)
 
 
-_UNARY, _BINARY = types.int64(types.int64), types.int64(types.int64, types.int64)
-_FALSE = ir.IntType(1)(0)
+def _peek(context: Any, address: Any) -> Any:
+    """The byte at an address of this process."""
 
-count_ones = _native(_UNARY, lambda builder, a: builder.ctpop(a))
-leading_zeros = _native(_UNARY, lambda builder, a: builder.ctlz(a, _FALSE))
-trailing_zeros = _native(_UNARY, lambda builder, a: builder.cttz(a, _FALSE))
-reverse = _native(_UNARY, lambda builder, a: builder.bitreverse(a))
-peek = _native(_UNARY, _peek)  # the byte at an address of this process
-# Numba assumes that its own signed arithmetic never overflows. These wrap round.
-add = _native(_BINARY, lambda builder, a, b: builder.add(a, b))
-subtract = _native(_BINARY, lambda builder, a, b: builder.sub(a, b))
-multiply = _native(_BINARY, lambda builder, a, b: builder.mul(a, b))
-shift_right = _native(_BINARY, lambda builder, a, b: builder.lshr(a, b))
-divide_signed = _native(_BINARY, lambda builder, a, b: builder.sdiv(a, b))
-divide_unsigned = _native(_BINARY, lambda builder, a, b: builder.udiv(a, b))
-high_product = _native(_BINARY, _high_product)
-fused_multiply_add = _native(types.float64(*[types.float64] * 3), lambda builder, *sources: builder.fma(*sources))
-fused_in_single = _native(types.float32(*[types.float32] * 3), lambda builder, *sources: builder.fma(*sources))
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.zext(builder.load(builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())), symbols.I64)
+
+    return types.int64(types.int64), generate
 
 
-def _set_rounding(builder: Any, mode: Any) -> Any:
-    word, nothing = ir.IntType(32), ir.VoidType()
-    change = builder.module.declare_intrinsic("llvm.set.rounding", fnty=ir.FunctionType(nothing, [word]))
-    builder.fence("seq_cst")  # so that the loads and stores of a row, and the arithmetic between, stay on their side
-    builder.call(change, [builder.trunc(mode, word)])
-    builder.fence("seq_cst")
-    return mode
-
-
-set_rounding = _native(_UNARY, _set_rounding)  # of this thread's arithmetic, numbered as C's FLT_ROUNDS
-
-
-@compiled
-def ones(bits: int) -> int:
-    return shift_right(-1, 64 - bits)
-
-
-@compiled
-def sign_bit(type: int) -> int:
-    return 1 << (-type - 1) if type < 0 else 0
-
-
-@compiled
-def extend(value: int, type: int) -> int:
-    unused = 64 - abs(type)
-    return value << unused >> unused if type < 0 else shift_right(value << unused, unused)
+peek: Any = intrinsic(_peek)
 
 
 @compiled

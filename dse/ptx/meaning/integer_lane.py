@@ -10,31 +10,32 @@ from dse.ptx import codes as c
 from dse.ptx.meaning import symbols as s
 from dse.ptx.meaning.symbols import add, multiply, select, shift_right, subtract
 
+Known = Any  # what the operation itself says: an integer of Python's or of NumPy's
 _TOP_BIT = -(1 << 63)
 
 
-def ones(bits: int) -> int:
+def ones(bits: Known) -> int:
     return ~(-2 << bits - 1)
 
 
-def sign_bit(type: int) -> int:
+def sign_bit(type: Known) -> int:
     return 1 << (-type - 1) if type < 0 else 0
 
 
-def extend(value: Any, type: int) -> Any:
-    unused = 64 - abs(type)
-    return value << unused >> unused if type < 0 else value & ones(type)
+def extend(value: Any, type: Known) -> Any:
+    sign = sign_bit(type)
+    return subtract(value & ones(abs(type)) ^ sign, sign)
 
 
 def multiply_add(a: Any, b: Any, third: Any) -> Any:
     return add(multiply(a, b), third)
 
 
-def multiply_wide(a: Any, b: Any, type: int) -> Any:
+def multiply_wide(a: Any, b: Any, type: Known) -> Any:
     return multiply(extend(a, type), extend(b, type))
 
 
-def logic(code: int, a: Any, b: Any) -> Any:
+def logic(code: Known, a: Any, b: Any) -> Any:
     return a & b if code == c.AND else a | b if code == c.OR else a ^ b
 
 
@@ -42,7 +43,7 @@ def shifted_left(a: Any, b: Any) -> Any:
     return select(b & 0xFFFFFFC0 == 0, a << (b & 63), 0)
 
 
-def shifted_right(a: Any, b: Any, type: int) -> Any:
+def shifted_right(a: Any, b: Any, type: Known) -> Any:
     a, is_short = extend(a, type), b & 0xFFFFFFC0 == 0
     return a >> select(is_short, b & 63, 63) if type < 0 else select(is_short, shift_right(a, b & 63), 0)
 
@@ -51,16 +52,16 @@ def chosen(a: Any, b: Any, predicate: Any) -> Any:
     return select(predicate & 1 != 0, a, b)
 
 
-def less(a: Any, b: Any, type: int) -> Any:
+def less(a: Any, b: Any, type: Known) -> Any:
     flip = _TOP_BIT if type == c.U64 else 0
     return extend(a, type) ^ flip < extend(b, type) ^ flip
 
 
-def equal(a: Any, b: Any, type: int) -> Any:
+def equal(a: Any, b: Any, type: Known) -> Any:
     return (a ^ b) & ones(abs(type)) == 0
 
 
-def combine(code: int, a: Any, b: Any, third: Any, type: int) -> Any:
+def combine(code: Known, a: Any, b: Any, third: Any, type: Known) -> Any:
     """What atomics and reductions can do."""
     a, b, below = extend(a, type), extend(b, type), less(a, b, type)
     if code == c.MINIMUM:
@@ -80,7 +81,7 @@ def combine(code: int, a: Any, b: Any, third: Any, type: int) -> Any:
     return b
 
 
-def quotient(a: Any, b: Any, type: int) -> Any:
+def quotient(a: Any, b: Any, type: Known) -> Any:
     """Of integers that are extended."""
     would_stop = (b == 0) | (b == -1) & (type < 0)  # the process
     divisor = select(would_stop, 1, b)
@@ -111,7 +112,7 @@ def nth_one(mask: Any, position: Any, offset: Any) -> Any:
     return found
 
 
-def rare(code: int, a: Any, b: Any, third: Any, type: int) -> Any:
+def rare(code: Known, a: Any, b: Any, third: Any, type: Known) -> Any:
     a, b, width = extend(a, type), extend(b, type), abs(type)
     if code <= c.MAXIMUM:
         return combine(code, a, b, third, type)
@@ -131,7 +132,7 @@ def rare(code: int, a: Any, b: Any, third: Any, type: int) -> Any:
     return permuted(a, b) if code == c.PERMUTE else nth_one(a, b, extend(third, c.S32))
 
 
-def integer(code: int, a: Any, b: Any, third: Any, type: int, mode: int) -> Any:
+def integer(code: Known, a: Any, b: Any, third: Any, type: Known, mode: Known) -> Any:
     if code == c.ADD or code == c.MOVE:
         return add(a, b)
     if code == c.SUBTRACT:
