@@ -10,14 +10,15 @@ from dse.errors import DseError, InputError
 
 if TYPE_CHECKING:
     from dse.analysis.calculator import occupancy
-    from dse.api import Run, open_run, sweep
+    from dse.api import Run, capture_program, open_run, sweep
     from dse.spec.sweep import Sweep
 
-__all__ = ["DseError", "InputError", "Run", "Sweep", "occupancy", "open_run", "sweep"]
+__all__ = ["DseError", "InputError", "Run", "Sweep", "capture_program", "occupancy", "open_run", "sweep"]
 
 _HOMES = {
     "Run": "dse.api",
     "Sweep": "dse.spec.sweep",
+    "capture_program": "dse.api",
     "occupancy": "dse.analysis.calculator",
     "open_run": "dse.api",
     "sweep": "dse.api",

@@ -170,6 +170,26 @@ def sweep(
     return Run(folder.path)
 
 
+def capture_program(
+    command: str | Sequence[str | FilePath],
+    out: FilePath,
+    *,
+    arch: str | Sequence[str],
+    set: Mapping[str, Any] | None = None,
+    problem: str | Sequence[str] = (),
+    budget: float | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Run a command that builds and runs a CUDA program, as `dse capture` does; a string goes to the shell.
+
+    Gives the path of the capture's sweep file.
+    """
+    from dse.capture.capture import capture
+
+    words = ["sh", "-c", command] if isinstance(command, str) else list(map(str, command))
+    return capture(words, Path(out), _listed(arch), list((set or {}).items()), _listed(problem), budget, overwrite).path
+
+
 def _listed(values: Any) -> list[Any]:
     return [values] if isinstance(values, str | int | float) else list(values)
 

@@ -74,12 +74,12 @@ def with_totals(run: RunFolder, job: Job, program: Program, frame: pl.DataFrame)
     pairs = zip(each("time_s"), each("bottleneck"), strict=True)
     frame = frame.with_columns(
         pl.sum_horizontal(time_s.is_null() for time_s in each("time_s")).alias("#missing"),
+        pl.sum_horizontal(each("time_s")).alias("#launches_s"),
         program=pl.lit(program.name),
-        kernel_s=pl.sum_horizontal(each("time_s")),
         transfer_s=pl.sum_horizontal(each("transfer_s")),
         bottleneck=pl.coalesce(pl.when(time_s == longest_s).then(bottleneck) for time_s, bottleneck in pairs),
     )
-    time_s = frame["kernel_s"] + frame["transfer_s"]
+    time_s = frame["#launches_s"] + frame["transfer_s"]
     complete = (frame["#missing"] == 0).arg_true()
     if program.has_streams and is_outdated(run):
         time_s = time_s.clear(frame.height)
@@ -92,8 +92,18 @@ def with_totals(run: RunFolder, job: Job, program: Program, frame: pl.DataFrame)
     work = pl.sum_horizontal(each("work")) if program.has_work else pl.lit(None, pl.Float64)
     pace = pl.col("time_s") / work if job.has_work else pl.col("time_s")
     frame = frame.with_columns(time_s=time_s).with_columns(pace.alias("#pace"), work_per_s=work / pl.col("time_s"))
-    results = pl.col("time_s", "kernel_s", "transfer_s", "work_per_s", "bottleneck")
+    results = pl.col("time_s", "transfer_s", "work_per_s", "bottleneck")
     return frame.with_columns(pl.when(pl.col("#missing") == 0).then(results).name.keep())
+
+
+def kernel_s(run: RunFolder, job: Job, tuned: pl.DataFrame) -> pl.Series:
+    """The sum of the kernels' own durations. Once the model has changed, it is that of their times."""
+    totals = tuned.select(pl.when(pl.col("time_s").is_not_null()).then("#launches_s").alias("kernel_s")).to_series()
+    for program in job.programs if not is_outdated(run) else ():
+        rows = (totals.is_not_null() & (tuned["program"] == program.name)).arg_true()
+        gpus, launches = tuned["gpu"].gather(rows), (tuned[name].gather(rows) for name in launch_columns(program))
+        totals = totals.scatter(rows, sum(points(run, own, gpus, ["kernel_s"])["kernel_s"] for own in launches))
+    return totals
 
 
 def with_status(run: RunFolder, program: Program, frame: pl.DataFrame) -> pl.DataFrame:
@@ -111,6 +121,8 @@ def with_status(run: RunFolder, program: Program, frame: pl.DataFrame) -> pl.Dat
             why = points(run, launch.gather(failed).to_numpy(), gpus, ["status", "reason"])
             status = status.scatter(failed, why["status"])
             reason = reason.scatter(failed, f"kernel {kernel.name}: " + why["reason"])
+    if caveats := run.sweep.program(program.name).caveats:
+        reason = reason.fill_null("; ".join(caveats))
     return frame.with_columns(status=status, reason=reason)
 
 

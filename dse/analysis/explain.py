@@ -9,6 +9,7 @@ import polars as pl
 
 from dse.analysis import changes
 from dse.analysis.advice import Advice, Case, advise
+from dse.analysis.breakdown import Breakdown, breakdown_at
 from dse.analysis.selection import one_gpu
 from dse.arch.fields import HALFWARP_SEGMENTS, HALFWARP_STRICT, LINE128
 from dse.engine import points
@@ -73,6 +74,7 @@ class Explanation(NamedTuple):
     compiler: str | None  # that made the PTX, with its version and its target
     time_low_s: float | None  # the ends of the time's error band
     time_high_s: float | None
+    program: Breakdown | None  # of the kernel's program, if there is more to it than this kernel
 
 
 def explain(
@@ -145,6 +147,7 @@ def explain(
         compiler=compiler,
         time_low_s=time_s / width,
         time_high_s=time_s * width,
+        program=breakdown_at(gpu, entry.name, point),
     )
 
 

@@ -13,6 +13,7 @@ from dse.arch.gpu import select
 from dse.engine import points as engine
 from dse.engine.batches import space_of
 from dse.model import extended, streams
+from dse.spec.kernel import ITS_COPIES
 from dse.store.folder import RunFolder
 from dse.workload.record import LINE_BYTES, Values, Workload
 
@@ -74,7 +75,8 @@ def issued(
         kernel = streams.kernel_task(stream, time_s * stretch, 1.0 if spec.synchronize else fill, busy, engines)
         if spec.to_device or spec.on_device or spec.copies:
             tasks[entry.name, "copies in"] = streams.copy_task(stream, to_device_s, False, engines)
-        awaited = [at for at, (name, part) in enumerate(tasks) if part == "launches" and name in spec.after]
+        names = (name + {"launches": "", "copies in": ITS_COPIES}.get(part, "\0") for name, part in tasks)
+        awaited = [at for at, name in enumerate(names) if name in spec.after]
         tasks[entry.name, "launches"] = kernel._replace(after=awaited)
         if spec.to_host:
             tasks[entry.name, "copies out"] = streams.copy_task(stream, to_host_s, True, engines)

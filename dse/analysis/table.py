@@ -9,6 +9,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from dse.analysis import bands, tuning
+from dse.analysis.configurations import kernel_s
 from dse.analysis.jobs import Job, alone, conformed, distinct, jobs, problem_axes
 from dse.analysis.selection import Selection, filtered, gpu_columns, select
 from dse.engine.frames import frames as point_frames
@@ -160,4 +161,4 @@ def _program_rows(run: RunFolder, job: Job, tuned: pl.DataFrame, best: int | Non
     tuned = bands.with_ends(run, tuned, "time_s", TIME_BAND, bands.program_log_widths(run, tuned))
     is_variant = job.has_rivals or job.name != job.programs[0].name
     gpus = gpu_columns(run, tuned["gpu"].to_numpy())
-    return tuned.with_columns(*gpus, variant_of=pl.lit(job.name if is_variant else None))
+    return tuned.with_columns(*gpus, kernel_s(run, job, tuned), variant_of=pl.lit(job.name if is_variant else None))

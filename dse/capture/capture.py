@@ -31,7 +31,6 @@ class Capture(NamedTuple):
     path: Path  # of its sweep file
     launches: int
     kernels: int
-    caveats: list[str]
 
 
 def capture(
@@ -40,7 +39,7 @@ def capture(
     arch: Sequence[str],
     settings: Sequence[str | tuple[str, Any]] = (),
     problem: Sequence[str] = (),
-    budget: float = DEFAULT_BUDGET,
+    budget: float | None = None,
     overwrite: bool = False,
 ) -> Capture:
     """Raises DseError if nothing was launched; and, after writing the capture, if its list is likely to be wrong."""
@@ -48,6 +47,7 @@ def capture(
         raise InputError('give the command after `--`, as in: -- sh -c "make && ./a.out"')
     if not arch:
         raise InputError("--arch: name the card that the program should see, such as h100-sxm")
+    budget = DEFAULT_BUDGET if budget is None else budget
     if not 0 <= budget < 2**62:
         raise InputError(f"--budget must lie between 0 and {2**62:.1g}, not {budget:g}")
     gpus, axes = catalog.resolve(arch), _axes(command, settings, problem)
@@ -70,8 +70,7 @@ def capture(
     if errors := [_labelled(case, case.error) for case in cases if case.error and not case.failure]:
         raise DseError(f"{out / SWEEP} is written, but its launches may not be the card's: {errors[0]}")
     kernels = {name for case in cases for name in case.parts}
-    caveats = [_labelled(case, caveat) for case in cases for caveat in case.caveats]
-    return Capture(out / SWEEP, sum(case.shapes.total() for case in cases), len(kernels), caveats)
+    return Capture(out / SWEEP, sum(case.shapes.total() for case in cases), len(kernels))
 
 
 def program_name(name: str) -> str:

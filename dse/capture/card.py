@@ -63,6 +63,7 @@ class Card:
         self._last_in_stream: dict[Stream, Table] = {}
         self._last_in_lane: dict[int, Table] = {}
         self._staged_bytes = self._flags_lost = self._changes = 0
+        self._has_blocking_copies: Table | None = None  # the last that does
         self._heap: Allocation | None = None
 
     def moment(self, stream: Stream) -> Moment:
@@ -96,6 +97,10 @@ class Card:
             self.launched_since_loss[function.name] += 1
         self.timeline.tasks.append((kind, stream.clock[lane]))
         self._last_in_stream[stream] = self._last_in_stream[self.order.default] = self._last_in_lane[lane] = table
+        if self._unclaimed.get(self.order.default):
+            self._has_blocking_copies = table
+        elif table.first == stream.clock[lane] and self._has_blocking_copies and self._has_blocking_copies.lane != lane:
+            table.after_copies_of = self._has_blocking_copies
         for waiting in self._unclaimed.keys() & {stream, self.order.default}:
             table.copied += self._unclaimed.pop(waiting)
 

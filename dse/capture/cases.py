@@ -12,6 +12,7 @@ from dse.capture.files import CodeFiles
 from dse.capture.folding import Keys, folded
 from dse.capture.recording import Extent
 from dse.capture.server import Ending
+from dse.spec.kernel import ITS_COPIES
 
 _NOT_REACHED = "the command never reached the stand-in for CUDA's runtime"
 
@@ -65,7 +66,8 @@ def case_of(values: dict[str, Any], card: Card, ending: Ending, files: CodeFiles
                 "carveout": function.carveout,
                 "synchronize": (2 * table.awaited > max(1, table.count) and table.count > 1) or None,
                 "stream": table.lane or None,
-                "after": [names[other] for other in table.after],
+                "after": [names[other] for other in table.after]
+                + [names[other] + ITS_COPIES for other in filter(None, [table.after_copies_of])],
             },
         )
     case.warnings += card.faults.values()

@@ -60,6 +60,7 @@ class Table:
     kinds: dict[Hashable, Kind] = field(default_factory=dict)
     families: dict[Hashable, Family] = field(default_factory=dict)
     awaited: int = 0
+    after_copies_of: "Table | None" = None  # in another lane
     intervening_bytes: float = 0  # over all its launches
     copied: Counter[str] = field(default_factory=Counter)  # by the sweep file's keys
 

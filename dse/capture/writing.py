@@ -69,7 +69,9 @@ def _kernel(name: str, common: Keys, earlier: list[str], cases: list[tuple[str, 
     keys = common | first | {"retarget": True, "repeat": entries[0]["repeat"] if is_alone or looped else None}
     for key in dict.fromkeys(key for _, part in parts for key in part.amounts):
         keys[key] = _chosen([(when, part.amounts.get(key, 0)) for when, part in parts])
-    keys |= parts[0][1].settings | {"after": [other for other in parts[0][1].settings["after"] if other in earlier]}
+    keys |= parts[0][1].settings | {
+        "after": [other for other in parts[0][1].settings["after"] if other.partition(".")[0] in earlier]
+    }
     if all(entry.get("entry", name) == name for entry in entries):
         keys["entry"] = None
     keys["repeat"] = None if keys["repeat"] == 1 else keys["repeat"]

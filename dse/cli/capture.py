@@ -27,7 +27,6 @@ def capture(
     from dse.capture import capture as capturing
     from dse.cli.output import counted
 
-    budget = capturing.DEFAULT_BUDGET if budget is None else budget
     made = capturing.capture(command, out, arch, settings or (), problem or (), budget, overwrite)
     what = f"{counted(made.launches, 'launch', 'es')} of {counted(made.kernels, 'kernel')}"
     print(f"Captured {what}. Next: {shlex.join(['dse', 'sweep', str(made.path)])}", file=sys.stderr)

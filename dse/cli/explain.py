@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from dse.analysis import explain as explaining
+from dse.analysis.breakdown import Breakdown
 from dse.analysis.explain import Explanation, SourceLine, spelled
 from dse.cli.frames import settings
 from dse.cli.output import Format, FormatOption, as_text, print_rows
@@ -18,6 +19,8 @@ WIDTH = 110
 LEAST_BUSY_SHOWN = 0.05
 LINES_SHOWN = 5
 BAR = 20
+KERNELS_SHOWN, TIMELINE = 12, 36
+_MARKS = {"launches": "#", "copies in": ">", "copies out": "<"}
 
 
 def explain(
@@ -43,7 +46,11 @@ def explain(
 
 def _plain(why: Explanation) -> dict[str, Any]:
     lists = {"sites": [site._asdict() for site in why.sites], "advice": [advice._asdict() for advice in why.advice]}
-    return why._asdict() | lists
+    whole = why.program and why.program._asdict() | {
+        "kernels": [share._asdict() for share in why.program.kernels],
+        "timeline": [span._asdict() for span in why.program.timeline],
+    }
+    return why._asdict() | lists | {"program": whole}
 
 
 def _flat(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -54,7 +61,36 @@ def _flat(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+def _program(whole: Breakdown, arch: str) -> Iterator[str]:
+    """In the timeline, # is a kernel's launches, > its copies in and < its copies out."""
+    copies_s = sum(share.transfer_s for share in whole.kernels)
+    yield f"{whole.name} on {arch}: {_duration(whole.time_s)}" + f", with {_duration(copies_s)} of copies" * bool(
+        copies_s
+    )
+    for caveat in whole.caveats:
+        yield from textwrap.wrap(f"Caveat: {caveat}.", WIDTH)
+    shown = {share.kernel: share for share in whole.kernels[:KERNELS_SHOWN]}
+    width = min(32, max(map(len, [*shown, "Kernel"])))
+    yield ""
+    yield f"{'Kernel':<{width}}  Launches       Time  Share  Bound by  Timeline (# launches, > < copies)"
+    for name in dict.fromkeys(span.kernel for span in whole.timeline if span.kernel in shown):
+        cells, share = ["."] * TIMELINE, shown[name]
+        for span in sorted(
+            (span for span in whole.timeline if span.kernel == name), key=lambda s: s.part == "launches"
+        ):
+            first = min(TIMELINE - 1, int(TIMELINE * span.start_s / whole.time_s))
+            count = max(1, round(TIMELINE * span.end_s / whole.time_s) - first)
+            cells[first : first + count] = _MARKS[span.part] * count
+        figures = f"{share.launches:>8,.0f}  {_duration(share.time_s):>9}  {share.time_s / whole.time_s:>5.0%}"
+        yield f"{name[:width]:<{width}}  {figures}  {share.bottleneck or '':<8}  {''.join(cells)}"
+    if rest := whole.kernels[KERNELS_SHOWN:]:
+        yield f"and {len(rest):,} more, of {_duration(sum(share.time_s for share in rest))} in all"
+    yield ""
+
+
 def _screen(why: Explanation) -> Iterator[str]:
+    if why.program and why.program.time_s:
+        yield from _program(why.program, why.arch)
     yield f"{why.kernel} on {why.arch}" + (f", {spelled(why.at)}" if why.at else "")
     if why.notes:
         yield from textwrap.wrap(f"This is {'; '.join(why.notes)}.", WIDTH)

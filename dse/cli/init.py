@@ -1,5 +1,6 @@
 """`dse init`."""
 
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from dse.cli.saving import OverwriteOption, save
+from dse.cli.saving import OverwriteOption, check_replaceable, save
 
 
 def init(
@@ -18,13 +19,21 @@ def init(
     nvcc: Annotated[Path | None, typer.Option(help="The compiler to try the source with.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write a first sweep file from what you already have."""
+    """Write a first sweep file from what you already have. A source that has a `main` is built and run."""
+    from dse.capture.first import captured_sweep, is_program
+    from dse.formats.draft import sealed
     from dse.formats.init import first_sweep
 
-    folder = out.parent if out else Path()
+    folder, inputs = out.parent if out else Path(), [*files, *map(Path, filter(None, [arch]))]
+    if out:
+        check_replaceable(out, "a sweep file", inputs, overwrite)
     folder.mkdir(parents=True, exist_ok=True)  # the sweep's paths start there
-    text = first_sweep(files, folder, arch, include or [], nvcc)
-    save(text, out, [*files, *map(Path, filter(None, [arch]))], overwrite)
+    text = None
+    if not nvcc and is_program(files):
+        home = folder / re.sub(r"[^\w.-]", "_", f"{(out or files[0]).stem}.files")
+        text = captured_sweep(files, home, arch, include or [])
+    text = text or first_sweep(files, folder, arch, include or [], nvcc)
+    save(sealed(text), out, inputs, overwrite)
     if out:
         command = shlex.join(["dse", "sweep", str(out), *(["--nvcc", str(nvcc)] if nvcc else [])])
         print(f"Wrote {out}. Look at the lines marked CHECK, if any, then run: {command}", file=sys.stderr)

@@ -17,22 +17,28 @@ OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the 
 
 def save(text: str, out: Path | None, inputs: Sequence[Path], overwrite: bool) -> None:
     """Prints the text if there is no `out`."""
-    from dse.store.out_file import check_out
-
     if out is None:
         in_utf8(sys.stdout).write(text)
         return
-    check_out(out, inputs)
     target, content = out.resolve(), text.encode()
-    if {out.suffix.lower(), target.suffix.lower()} != {".toml"}:
-        raise InputError(f"{out}: --out must name a .toml file")
-    if (old := target.read_bytes() if target.exists() else b"") not in (b"", content):
-        if _kind(old) not in (None, _kind(content)):
-            raise InputError(f"{out}: it is there, and is not {_kind(content)}; choose another name, or delete it")
-        if not overwrite:
-            raise InputError(f"{out}: it is already there; --overwrite replaces it")
+    check_replaceable(out, _kind(content), inputs, overwrite or (target.is_file() and target.read_bytes() == content))
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, content)
+
+
+def check_replaceable(out: Path, kind: str | None, inputs: Sequence[Path], overwrite: bool) -> None:
+    from dse.formats.draft import is_unedited
+    from dse.store.out_file import check_out
+
+    check_out(out, inputs)
+    target = out.resolve()
+    if {out.suffix.lower(), target.suffix.lower()} != {".toml"}:
+        raise InputError(f"{out}: --out must name a .toml file")
+    if old := target.read_bytes() if target.exists() else b"":
+        if _kind(old) not in (None, kind):
+            raise InputError(f"{out}: it is there, and is not {kind}; choose another name, or delete it")
+        if not (overwrite or is_unedited(old)):
+            raise InputError(f"{out}: it is already there; --overwrite replaces it")
 
 
 def _kind(content: bytes) -> str | None:

@@ -34,6 +34,9 @@ def print_summary(run: RunFolder) -> None:
         if summary.note:
             print("\n".join(map(as_text, summary.note.strip().splitlines())), end="\n\n")
     _print_failures(run)
+    for name in run.sweep.programs:
+        for caveat in run.sweep.caveats(name, [gpu.id for gpu in run.gpus]):
+            logging.getLogger("dse").warning("%s", as_text(f"{name}: {caveat}"))
     unchecked = [gpu for gpu in run.gpus if not is_checked(gpu)]
     if unchecked and not model_of(run).classic:
         listed = ", ".join(f"{gpu.id} ({gpu.generation})" for gpu in unchecked)

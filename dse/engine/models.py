@@ -108,6 +108,8 @@ def evaluate(model: Model, job: ModelJob, values: GpuValues, loop: Callable[...,
             timed = loop(demand, weights, gpu)
         else:
             timed = _over_steps(job.batch, weights, timing(demand, gpu), ("mwp", "cwp"))
+    if "cycles" in timed:
+        timed["kernel_s"] = extended.kernel_s(timed["time_s"], timed["cycles"], weights.sum(axis=0), values)
     return finish(outcome._replace(columns=outcome.columns | timed), job.work)
 
 

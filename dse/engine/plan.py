@@ -105,7 +105,7 @@ def make_plan(sweep: Sweep, model: str | None, keep: str) -> Plan:
     targets = len({gpu.cc for gpu in gpus})
     steps = sum(space.count * steps_of(space.kernel) for space in launches.values())
     # Columns that no clock or bandwidth moves repeat themselves, and compress to almost nothing.
-    changing = {"time_s", "cycles", "mwp", "cwp", "cpi", "work_per_s"}.intersection(kept)
+    changing = {"time_s", "kernel_s", "cycles", "mwp", "cwp", "cpi", "work_per_s"}.intersection(kept)
     kept_points = math.prod(manifest.shape)
     numbers = kept_points * len(changing) + manifest.shape[0] * told_apart(read) * (len(kept) - len(changing)) // 4
     point_s = NUMPY_POINT_S if MODELS[model].classic else LOOP_POINT_S

@@ -1,13 +1,13 @@
-"""First guesses at a kernel's arguments: the host code's where it can be read, and otherwise usual sizes."""
+"""First guesses at a kernel's arguments, from its signature and its body."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from dse.compile.brackets import split_at_commas
 from dse.compile.kernels import KernelDeclaration, Parameter
 from dse.formats.draft import Noted
-from dse.formats.host_code import HostCode, axis_name
+from dse.formats.source_names import SourceNames, axis_name
 from dse.spec.types import element_type, is_type
 
 USUAL_SIZE = {1: 2**22, 2: 2048, 3: 256}  # of each dimension, by how many the data has
@@ -32,16 +32,12 @@ def thread_dimensions(body: str) -> int:
 
 
 class Arguments:
-    """`written` are the arguments of a launch in the host code, if one was found; `types` are axes."""
+    """`types` are axes."""
 
-    def __init__(
-        self, kernel: KernelDeclaration, host: HostCode, written: Sequence[str] = (), types: Collection[str] = ()
-    ) -> None:
-        self._kernel, self._host = kernel, host
-        self._types = types
+    def __init__(self, kernel: KernelDeclaration, source: SourceNames, types: Collection[str] = ()) -> None:
+        self._kernel, self._source, self._types = kernel, source, types
         names = [parameter.name or f"argument{at}" for at, parameter in enumerate(kernel.parameters)]
         self._parameters = [p._replace(name=name) for p, name in zip(kernel.parameters, names, strict=True)]
-        self._written = dict(zip(names, written, strict=True)) if len(written) == len(names) else {}
         self._bounds = {axis: self._bound(axis) for axis in "xyz"[: thread_dimensions(kernel.body)]}
         integers = [p.name for p in self._parameters if "*" not in p.type and self._is_integer(p.type)]
         sizes = [name for name in integers if name in self._bounds.values() or _SIZE_LIKE.fullmatch(name)]
@@ -52,19 +48,17 @@ class Arguments:
             r"blockIdx\.x\s*\*\s*blockDim|blockDim\.x\s*\*\s*blockIdx|blockIdx[^;]*threadIdx", kernel.body
         )
         self.is_by_rows = is_matrix and len(self._bounds) == 1 and "blockIdx" in kernel.body and not covers_data
-        self.guessed: set[str] = set()  # the axes whose values the host code does not give
+        self.guessed: set[str] = set()  # the axes that stand for its integers
         self._integers = {
             name: self._integer(name, USUAL_SIZE[self._rank] if name in sizes else usual_value(name, self._rank))
             for name in integers
         }
-        # Whatever its name, a large number that the program passes is most likely a size.
-        large = [value for value in self._integers.values() if (host.number(value) or 0) > USUAL_COUNT]
-        self._sizes = list(dict.fromkeys([self._integers[name] for name in sizes] or large))
+        self._sizes = list(dict.fromkeys([self._integers[name] for name in sizes]))
 
     def extents(self) -> list[str]:
         """The threads that the data needs along each axis of the grid."""
         usual = self._sizes or [str(USUAL_SIZE[self._rank])]
-        found = (self._integers.get(bound) or self._host.expression(bound) for bound in self._bounds.values())
+        found = (self._integers.get(bound) or self._source.expression(bound) for bound in self._bounds.values())
         return [extent or usual[at % len(usual)] for at, extent in enumerate(found)]
 
     def listed(self) -> list[Noted]:
@@ -77,17 +71,13 @@ class Arguments:
         return bound[1] if bound else ""
 
     def _is_integer(self, written: str) -> bool:
-        name = self._host.type_of(written)
+        name = self._source.type_of(written)
         return is_type(name) and element_type(name)[0][0] in "iu" and element_type(name)[1] == 1
 
     def _integer(self, name: str, usual: int) -> str:
-        if given := self._host.expression(self._written.get(name, "")):
-            return given
         axis = axis_name(re.sub(r".*_(?=param_\d+$)", "", name))
-        self._host.values.setdefault(axis, usual)
+        self._source.values.setdefault(axis, usual)
         self.guessed.add(axis)
-        if self._written.get(name, "").isidentifier():
-            self._host.bind(self._written[name], axis)  # so that the grid and the buffers follow it
         return axis
 
     def _usual_count(self) -> str:
@@ -97,7 +87,7 @@ class Arguments:
         return f"max({', '.join(sizes)})" + f" ** {self._rank}" * (self._rank > 1)
 
     def _argument(self, parameter: Parameter) -> Noted:
-        name, kind = parameter.name, self._host.type_of(parameter.type)
+        name, kind = parameter.name, self._source.type_of(parameter.type)
         if "*" in parameter.type:
             return self._buffer(name, kind)
         if name in self._integers:
@@ -105,36 +95,33 @@ class Arguments:
         if kind == "cudaTextureObject_t":
             return Noted(f"texture(f32[{', '.join(self.extents())}])", f"{name}: CHECK its type and size")
         if kind in self._types or is_type(kind):
-            value = self._host.number(self._host.expression(self._written.get(name, "")))
             is_vector = kind not in self._types and element_type(kind)[1] > 1
-            return Noted(f"{kind}(1)" if is_vector else 1.0 if value is None else value, name)
+            return Noted(f"{kind}(1)" if is_vector else 1.0, f"{name}: CHECK its value")
         if fields := self._fields(kind):
             return Noted(fields, f"{name}: CHECK the fields of {kind}")
         return Noted(1, f"{name}: CHECK, since {kind} is not known here; a struct is a list of its fields")
 
     def _buffer(self, name: str, kind: str) -> Noted:
-        allocated = self._host.allocated_bytes(self._written.get(name, ""))
         if kind not in self._types and not is_type(kind):
-            count = allocated or f"{UNKNOWN_ELEMENT_BYTES} * {self._usual_count()}"
+            count = f"{UNKNOWN_ELEMENT_BYTES} * {self._usual_count()}"
             return Noted(f"u8[{count}]", f"{name}: CHECK the bytes of its {kind}")
         element = f"{{{axis_name(kind)}}}" if kind in self._types else kind
-        note = name if allocated else f"{name}: CHECK its size"
+        note = f"{name}: CHECK its size"
         if kind not in self._types and element_type(kind)[0][0] in "iu":
             note += "; zeros unless you add contents such as `= i`"
-        size = f"sizeof({axis_name(kind) if kind in self._types else repr(kind)})"
-        return Noted(f"{element}[{_elements(allocated, size) if allocated else self._usual_count()}]", note)
+        return Noted(f"{element}[{self._usual_count()}]", note)
 
     def _fields(self, kind: str) -> list[Any]:
         if raw := re.fullmatch(r"b8\[(\d{1,4})\]", kind):  # PTX says only how big a struct is
             return ["i32(1)"] * (int(raw[1]) // 4)
         name = re.escape(kind)
         body = re.search(
-            rf"\bstruct\s+{name}\s*\{{([^{{}}]*)\}}|\bstruct\s*\w*\s*\{{([^{{}}]*)\}}\s*{name}\s*;", self._host.text
+            rf"\bstruct\s+{name}\s*\{{([^{{}}]*)\}}|\bstruct\s*\w*\s*\{{([^{{}}]*)\}}\s*{name}\s*;", self._source.text
         )
         fields = []
         for declaration in (body[1] or body[2] or "").split(";") if body else []:
             members = split_at_commas(declaration)
-            element = self._host.type_of(re.sub(r"\w+$", "", members[0])) if members else ""
+            element = self._source.type_of(re.sub(r"\w+$", "", members[0])) if members else ""
             if members and not is_type(element):
                 return []
             for member in members:
@@ -142,12 +129,3 @@ class Arguments:
                 scalar = f"{element}({self.extents()[0] if is_size else 1})"
                 fields.append(f"{element}[{self._usual_count()}]" if "*" in member else scalar)
         return fields
-
-
-def _elements(byte_count: str, size: str) -> str:
-    """`n` from `n * sizeof('float')`."""
-    count = (
-        byte_count.removesuffix(f" * {size}") if byte_count.endswith(size) else byte_count.removeprefix(f"{size} * ")
-    )
-    is_a_factor = count != byte_count and not re.search("[-+<>/]", re.sub(r"\([^()]*\)", "", count))
-    return count if is_a_factor else f"({byte_count}) // {size}"

@@ -2,17 +2,16 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from dse.compile.kernels import KernelDeclaration, plain_name
-from dse.compile.sources import is_ptx
 from dse.errors import InputError
 from dse.formats.draft import KernelDraft, Noted, bare, relative
-from dse.formats.host_code import HostCode, Site, axis_name, launch_site
 from dse.formats.source_arguments import Arguments, thread_dimensions, usual_value
 from dse.formats.source_kernels import declarations
+from dse.formats.source_names import SourceNames, axis_name
 
 BLOCK_SIZES = {1: [[64, 128, 256, 512, 1024]], 2: [[16, 32, 64], [2, 4, 8, 16]], 3: [[16, 32], [2, 4, 8], [1, 2, 4]]}
 TILE_SIZES = {1: [64, 128, 256, 512], 2: [8, 16, 32], 3: [4, 8]}  # where one name sizes every side
@@ -33,47 +32,39 @@ def source_drafts(
     drafts = []
     for kernel in kernels:
         name = plain_name(kernel.name).rpartition("::")[2]
-        site = None if is_ptx(source) else launch_site(text, name)
-        heading = "as the program launches it" if site else "with usual sizes, since no launch of it was found"
-        keys = _Guess(kernel, text, site).keys(undefined)
-        drafts.append(KernelDraft(name, f"{plain_name(kernel.name)}, {heading}.", {**files, **keys}))
+        heading = f"{plain_name(kernel.name)}, once, with usual sizes. CHECK: add `repeat` if a loop launches it."
+        drafts.append(KernelDraft(name, heading, files | _Guess(kernel, text).keys(undefined)))
     return drafts
 
 
 class _Guess:
-    def __init__(self, kernel: KernelDeclaration, text: str, site: Site | None) -> None:
-        self.kernel, self.site = kernel, site
+    def __init__(self, kernel: KernelDeclaration, text: str) -> None:
+        self.kernel = kernel
         self.dimensions = thread_dimensions(kernel.body)
-        self.host = HostCode(text, site.position if site else len(text), self._stays_a_name)
+        self.source = SourceNames(text)
         self.tuned: dict[str, Any] = {}  # axes that leave the work the same
         self.types: dict[str, Any] = {}
         self.macros: set[str] = set()  # the axes that the source reads as macros
 
-    def _stays_a_name(self, name: str) -> bool:
-        """A constant that the kernel itself reads cannot change, unless the source lets a define replace it."""
-        is_parameter = any(parameter.name == name for parameter in self.kernel.parameters)
-        is_read = re.search(rf"\b{name}\b", self.kernel.body) and not is_parameter
-        return self.host.is_overridable(name) or not is_read
-
     def keys(self, undefined: Collection[str]) -> dict[str, Any]:
         entry = self._entry()
         self._outside_macros(undefined)
-        arguments = Arguments(self.kernel, self.host, self.site.arguments if self.site else [], self.types)
+        arguments = Arguments(self.kernel, self.source, self.types)
         written = self._written_block()
-        before = [self.host.number(self.host.expression(side)) for side in written]
+        before = [self.source.number(self.source.expression(side)) for side in written]
         block, note = self._block(written, before)
         launch = {
             "where": self._where(block),
             "block": Noted(block, note),
-            "grid": self._grid(written, before, block, arguments),
-            "dynamic_shared": self._dynamic_shared(before, block),
+            "grid": self._grid(block, arguments),
+            "dynamic_shared": self._dynamic_shared(block),
             "args": arguments.listed(),
         }
         used = set(re.findall(r"\w+", str([entry, bare(launch)]))) | self.macros
-        sizes = {name: value for name, value in self.host.values.items() if name in used and name not in self.tuned}
+        sizes = {name: value for name, value in self.source.values.items() if name in used and name not in self.tuned}
         noted = {name: Noted(v, "CHECK: a guess") if name in arguments.guessed else v for name, v in sizes.items()}
         axes = {**self.types, **noted, **{name: values for name, values in self.tuned.items() if name in used}}
-        macros = self.macros | {name for name in axes if self.host.is_overridable(name)}
+        macros = self.macros | {name for name in axes if self.source.is_overridable(name)}
         return {
             "entry": entry,
             "defines": {name: values for name, values in axes.items() if name in macros},
@@ -84,55 +75,51 @@ class _Guess:
 
     def _entry(self) -> str:
         """Each template parameter becomes an axis."""
-        given = self.site.template if self.site else []
         axes = []
         for at, parameter in enumerate(self.kernel.template):
-            axis, written = axis_name(parameter.name or f"T{at}"), given[at] if at < len(given) else parameter.default
+            axis, written = axis_name(parameter.name or f"T{at}"), parameter.default
             axes.append(f"{{{axis}}}")
             if parameter.type in ("class", "typename"):
-                known = self.host.type_of(written)
+                known = self.source.type_of(written)
                 self.types[axis] = known if known and known != parameter.name else Noted("float", "CHECK: a guess")
                 continue
-            value = self.host.number(self.host.expression(written))
+            value = self.source.number(self.source.expression(written))
             usual = 0 if parameter.type == "bool" else USUAL_SIDE[self.dimensions]
-            self.host.values[axis] = usual if value is None else value
+            self.source.values[axis] = usual if value is None else value
             self.tuned[axis] = Noted(usual, "CHECK: a guess") if value is None else value
-            for name in filter(str.isidentifier, (parameter.name, written)):
-                self.host.bind(name, axis)
+            self.source.axes[parameter.name] = axis
         return self.kernel.name + (f"<{', '.join(axes)}>" if axes else "")
 
     def _outside_macros(self, undefined: Collection[str]) -> None:
         """Those that the compiler found undefined, and those that Kernel Tuner would have set."""
-        host = self.host
-        for name in set(_TUNER_NAME.findall(host.text)):
-            is_declared = re.search(rf"\bint\s+{name}\b", host.text) or host.macro(name)
-            if not is_declared or host.is_overridable(name) or host.is_overridable("kernel_tuner"):
+        source = self.source
+        for name in set(_TUNER_NAME.findall(source.text)):
+            is_declared = re.search(rf"\bint\s+{name}\b", source.text) or source.macro(name)
+            if not is_declared or source.is_overridable(name) or source.is_overridable("kernel_tuner"):
                 self.macros.add(name)
         self.macros.update(undefined)
         for name in sorted(self.macros):
-            if any(host.type_of(parameter.type) == name for parameter in self.kernel.parameters):
+            if any(source.type_of(parameter.type) == name for parameter in self.kernel.parameters):
                 self.types[name] = Noted("float", "CHECK: a guess")
                 continue
             value = self._macro_value(name)
-            host.values[name], self.tuned[name] = value, Noted(value, "CHECK: the source needs it; this is a guess")
-            host.bind(name, name)
+            source.values[name], self.tuned[name] = value, Noted(value, "CHECK: the source needs it; this is a guess")
+            source.axes[name] = name
 
     def _macro_value(self, name: str) -> int:
         if _SIDE_NAME.search(name):
             return USUAL_SIDE[self.dimensions]
-        sizes_an_array = re.search(rf"__(?:shared|constant)__[^;]{{0,200}}\[[^;]{{0,200}}\b{name}\b", self.host.text)
+        sizes_an_array = re.search(rf"__(?:shared|constant)__[^;]{{0,200}}\[[^;]{{0,200}}\b{name}\b", self.source.text)
         usual = usual_value(name, self.dimensions)
         return min(usual, ON_CHIP_SIDE) if sizes_an_array else usual
 
     def _written_block(self) -> list[str]:
-        """The block as the launch has it, or else as the kernel's shared array suggests."""
+        """The block as the kernel's indices or its shared array suggest."""
         if "block_size_x" in self.macros:
             return [
                 name if name in self.macros else "1"
                 for name in (f"block_size_{axis}" for axis in "xyz"[: self.dimensions])
             ]
-        if self.site:
-            return self.host.extents(self.site.configuration[1])
         shared = re.search(r"__shared__[^;\[]*((?:\[[^\]]+\])+)", self.kernel.body)
         sides = re.findall(r"\[([^\]]+)\]", shared[1]) if shared else []
         strides = dict(re.findall(r"blockIdx\.([xyz])\s*\*\s*(\w+)\s*\+\s*threadIdx\.\1", self.kernel.body))
@@ -142,19 +129,19 @@ class _Guess:
 
     def _block(self, written: list[str], before: list[Any]) -> tuple[list[Any], str]:
         is_known = bool(before) and None not in before and 1 <= math.prod(before) <= 1024
-        sides = [str(self.host.expression(side)) for side in written]
+        sides = [str(self.source.expression(side)) for side in written]
         names = {side for side in sides if side != "1"}
-        if is_known and names and all(name in self.tuned or self.host.is_overridable(name) for name in names):
+        if is_known and names and all(name in self.tuned or self.source.is_overridable(name) for name in names):
             for at, side in enumerate(sides):
                 if side in names:
                     self.tuned[side] = (
                         BLOCK_SIZES[len(sides)][at] if len(names) == len(sides) else TILE_SIZES[len(sides)]
                     )
-            return [1 if side == "1" else side for side in sides], ""
+            return [1 if side == "1" else side for side in sides], "CHECK: the sizes that the kernel is right for"
         has_static_shared = re.search(r"(?<!extern )__shared__", " ".join(self.kernel.body.split()))
         if has_static_shared or "blockDim" not in self.kernel.body:
             note = "the source fixes it; to sweep a macro, put its #define inside #ifndef"
-            return (before, note) if is_known else ([USUAL_SIDE[self.dimensions]] * self.dimensions, f"CHECK: {note}")
+            return before if is_known else [USUAL_SIDE[self.dimensions]] * self.dimensions, f"CHECK: {note}"
         count = len(before) if is_known else self.dimensions
         axes = ["block_threads"] if count == 1 else [f"block_{axis}" for axis in "xyz"[:count]]
         self.tuned |= dict(zip(axes, BLOCK_SIZES[count], strict=True))
@@ -162,45 +149,20 @@ class _Guess:
 
     def _where(self, block: list[Any]) -> list[str]:
         name = re.escape(self.kernel.name.rpartition("::")[2])
-        bounds = re.search(rf"__launch_bounds__\s*\(([^,()]+)[^;{{]{{0,200}}\b{name}\s*\(", self.host.text)
-        most = self.host.expression(bounds[1]) if bounds else None
+        bounds = re.search(rf"__launch_bounds__\s*\(([^,()]+)[^;{{]{{0,200}}\b{name}\s*\(", self.source.text)
+        most = self.source.expression(bounds[1]) if bounds else None
         is_swept = any(isinstance(side, str) for side in block)
         return [f"{_product(block)} <= {most or 1024}"] if is_swept and (most or len(block) > 1) else []
 
-    def _grid(self, written: list[str], before: list[Any], block: list[Any], arguments: Arguments) -> Noted:
-        launched = list(self._launched_grid(written, before, block))
-        if launched and None not in launched:
-            return Noted(launched, "")
+    def _grid(self, block: list[Any], arguments: Arguments) -> Noted:
         if arguments.is_by_rows:
             return Noted(arguments.extents(), "CHECK: a block for each row")
         sizes = zip(arguments.extents(), [*block, 1, 1], strict=False)
         return Noted([f"ceil_div({extent}, {side})" for extent, side in sizes], "CHECK: a thread for each element")
 
-    def _launched_grid(self, written: list[str], before: list[Any], block: list[Any]) -> Iterator[str | None]:
-        """The launch's own grid, made to follow the block."""
-        if not self.site:
-            return
-        for at, size in enumerate(self.host.extents(self.site.configuration[0])):
-            axis, side = "xyz"[at], block[at] if at < len(block) else 1
-            if isinstance(side, str):
-                for name in (f"{self.site.configuration[1]}.{axis}", *written[at : at + 1]):
-                    self.host.bind(name, side)
-            blocks = self.host.expression(size)
-            stride = rf"blockIdx\.{axis}\*blockDim\.{axis}|blockDim\.{axis}\*blockIdx\.{axis}"
-            covers_data = re.search(stride, "".join(self.kernel.body.split()))
-            if blocks and isinstance(side, str) and side not in re.findall(r"\w+", blocks) and covers_data:
-                blocks = f"ceil_div(({blocks}) * {before[at]}, {side})" if at < len(before) and before[at] else None
-            yield blocks
-
-    def _dynamic_shared(self, before: list[Any], block: list[Any]) -> Any:
-        if not re.search(r"extern\s+(?:volatile\s+)?__shared__", self.kernel.body):
-            return None
-        configuration = self.site.configuration if self.site else []
-        given = self.host.expression(configuration[2]) if len(configuration) > 2 else None
-        if not given:
-            return Noted(f"8 * {_product(block)}", "CHECK: bytes")
-        follows = set(re.findall(r"\w+", given)) & set(block) or block == before
-        return given if follows else Noted(given, "CHECK: should these bytes follow the block?")
+    def _dynamic_shared(self, block: list[Any]) -> Noted | None:
+        is_used = re.search(r"extern\s+(?:volatile\s+)?__shared__", self.kernel.body)
+        return Noted(f"8 * {_product(block)}", "CHECK: bytes") if is_used else None
 
 
 def _product(block: list[Any]) -> str:

@@ -6,22 +6,22 @@ from pathlib import Path
 
 from dse.compile.brackets import closing
 from dse.compile.kernels import KernelDeclaration, Parameter, list_kernels
-from dse.compile.sources import is_ptx, named_files, read_source, without_comments
-from dse.formats.host_code import launch_site
+from dse.compile.sources import is_ptx, named_files, read_source, without_comments, words_in
 
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEVICE_FUNCTION = re.compile(r"\b__device__\b[^;{}()]{0,200}?\b(\w+)\s*\([^;{}]{0,2000}\{")
 
 
 def declarations(source: Path, includes: Sequence[Path] = ()) -> tuple[list[KernelDeclaration], str]:
-    """The file's kernels and those that it launches from its headers, and all their text without comments."""
+    """The file's kernels and those that it names from its headers, and all their text without comments."""
     files = named_files(source, includes)
     text = "\n".join(without_comments(read_source(file)) for file in reversed(files))
     own = list_kernels(source)
     if is_ptx(source):
         return [_from_ptx(kernel, text) for kernel in own], text
     included = [kernel for file in files[1:] for kernel in list_kernels(file)]
-    launched = [kernel for kernel in included if launch_site(text, kernel.name.rpartition("::")[2])]
+    named = words_in(without_comments(read_source(source)))
+    launched = [kernel for kernel in included if kernel.name.rpartition("::")[2] in named]
     macros, functions = dict(_MACRO.findall(text)), {f[1]: f.end() - 1 for f in _DEVICE_FUNCTION.finditer(text)}
     kernels = {kernel.name: kernel for kernel in launched + own or included}
     return [

@@ -10,9 +10,9 @@ from dse.compile.options import check_options
 from dse.errors import InputError
 from dse.formats import t1_values
 from dse.formats.draft import KernelDraft, Noted, bare, relative
-from dse.formats.host_code import HostCode
 from dse.formats.source_arguments import Arguments
 from dse.formats.source_kernels import declarations
+from dse.formats.source_names import SourceNames
 from dse.formats.text import member
 from dse.spec.expression import Expression
 from dse.spec.table import at
@@ -192,11 +192,11 @@ class _Problem:
             return listed
         signature = ", ".join(f"{parameter.type} {parameter.name}" for parameter in declared.parameters)
         self.warn(f"its {len(listed)} arguments do not fit {declared.name}({signature}); check `args`")
-        host = HostCode(text, len(text), lambda _: False)
+        source = SourceNames(text)
         names = {parameter.name for parameter in declared.parameters}
         unused = list(listed)
         fitted = []
-        for parameter, guess in zip(declared.parameters, Arguments(declared, host).listed(), strict=True):
+        for parameter, guess in zip(declared.parameters, Arguments(declared, source).listed(), strict=True):
             by_name = [one for one in unused if one.note == parameter.name] or [
                 one for one in unused if one.note not in names
             ]
@@ -210,6 +210,6 @@ class _Problem:
             else:
                 value = guess.value
                 if isinstance(value, str):
-                    value = re.sub(r"\w+", lambda word: str(host.values.get(word[0], word[0])), value)
+                    value = re.sub(r"\w+", lambda word: str(source.values.get(word[0], word[0])), value)
                 fitted.append(Noted(value, f"{parameter.name}: CHECK, not in the T1 file"))
         return fitted

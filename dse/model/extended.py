@@ -47,6 +47,13 @@ def _float32(values: Mapping[str, Values]) -> dict[str, np.ndarray]:
     return {name: np.asarray(value, np.float32) for name, value in values.items()}
 
 
+def kernel_s(time_s: Values, cycles: Values, launches: Values, values: Mapping[str, Values]) -> Values:
+    """The launches' own durations, without the gaps between them."""
+    seconds_per_cycle = np.float32(1e-6) / np.asarray(values["clock_mhz"], np.float32)
+    overhead_s = np.float32(1e-6) * np.asarray(values["kernel_overhead_us"], np.float32)
+    return np.minimum(time_s, cycles * seconds_per_cycle + launches * overhead_s)
+
+
 class Copies(NamedTuple):
     """What a kernel's launches have around them."""
 
@@ -60,7 +67,7 @@ def copy_times_s(moved: Copies, values: Mapping[str, Values]) -> tuple[Values, V
     """Before the launches, and after them."""
     link_bytes_per_s = values["pcie_peak_gbs"] * values["pcie_share"] * 1e9
     latency_s = values["copy_latency_us"] * 1e-6
-    copies_out = np.greater(moved.to_host, 0)
+    copies_out = np.greater(moved.to_host, 0) * np.maximum(1, moved.copies * np.equal(moved.to_device, 0))
     copies_in = np.maximum(np.greater(moved.to_device, 0), np.subtract(moved.copies, copies_out))
     on_device_s = moved.on_device / (values["dram_peak_gbs"] * values["dram_copy_share"] * 1e9)
     before_s = copies_in * latency_s + moved.to_device / link_bytes_per_s + on_device_s

@@ -156,6 +156,8 @@ def trust(study: Study) -> Section:
         f"Treat the {words.listed(unchecked)} with caution: the model has not been checked against measurements "
         f"of {'its generation' if len(unchecked) == 1 else 'their generations'}."
     ] * bool(unchecked)
+    sweep, ids = study.run.sweep, [card.gpu.id for card in study.cards]
+    findings += (f"{name}: {caveat}." for name in sweep.programs for caveat in sweep.caveats(name, ids))
     introduction = "Every time on this page is a prediction, unless it is called measured."
     if model_of(study.run).classic:
         introduction += f" This run uses the {study.run.model} model, which is less accurate than the default one."

@@ -23,6 +23,7 @@ from dse.report.roofline import roofline
 from dse.report.section import Section
 from dse.report.speedups import speedups
 from dse.report.study import Study
+from dse.report.timeline import timeline
 from dse.report.warps import warps
 from dse.report.what_if import what_if
 from dse.store.folder import RunFolder
@@ -80,7 +81,7 @@ def _sections(study: Study, measured: Path | None, cost: str | None) -> list[Sec
     if study.best["time_s"].count():
         checked = accuracy.checked(study, measured)
         real = [speedups(study), checked and measured_speedups(study, checked.points), configurations(study)]
-        real += [landscape(study), bottlenecks(study), roofline(study), warps(study)]
+        real += [timeline(study), landscape(study), bottlenecks(study), roofline(study), warps(study)]
         designs: list[Section | None] = []
         with suppress(NotStoredError):
             designs += [what_if(study), front(study, cost)]

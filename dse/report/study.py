@@ -155,7 +155,7 @@ class Study:
                 kernel=pl.lit(kernel.name),
                 launch=pl.col(of(place, "launch")).cast(pl.Int64),
                 time_s=of(place, "time_s"),
-                share=pl.col(of(place, "time_s")) / pl.col("kernel_s"),
+                share=pl.col(of(place, "time_s")) / pl.col("#launches_s"),
             )
             for job in self.jobs
             for program in job.programs

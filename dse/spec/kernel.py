@@ -27,6 +27,7 @@ Listed = Annotated[list[Item], BeforeValidator(lambda value: value if isinstance
 Text = Annotated[str, BeforeValidator(lambda value: fspath(value) if isinstance(value, PathLike) else value)]
 Extent = Annotated[Listed[Expression], Field(min_length=1, max_length=3)]
 
+ITS_COPIES = ".copies"  # after a kernel's name in `after`, only its copies to the device are waited for
 COPY_KEYS = ("to_device", "to_host", "on_device", "copies")
 _NEED_SOURCE = ("entry", "options", "args", "constants", "buffers", "max_registers", "retarget", "launches")
 _SHAPE_A_LAUNCH = ("grid", "block", "args", "constants", "dynamic_shared", "max_registers", "repeat", "when")

@@ -10,6 +10,7 @@ from typing import Any
 from dse.arch.fields import FIELDS
 from dse.errors import InputError
 from dse.spec.axis import Axis, names_in
+from dse.spec.kernel import ITS_COPIES
 from dse.spec.suggest import unknown
 from dse.spec.table import at
 
@@ -35,7 +36,7 @@ def keep_only(data: Data, names: list[str]) -> None:
         kept.update(found)
     data["kernels"] = {name: kernel for name, kernel in data["kernels"].items() if name in kept}
     for kernel in (kernel for kernel in data["kernels"].values() if "after" in kernel):
-        kernel["after"] = [name for name in kernel["after"] if name in kept]
+        kernel["after"] = [name for name in kernel["after"] if name.removesuffix(ITS_COPIES) in kept]
     for name, program in data.pop("programs", {}).items():
         if kernels := [data["kernels"][kernel] for kernel in kept if program_of[kernel] == name]:
             axes = {axis for kernel in kernels for _, key in _axis_keys(kernel) for axis in names_in(key)}

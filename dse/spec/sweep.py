@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationE
 from dse.errors import InputError
 from dse.spec import narrow
 from dse.spec.axis import Axis, field_values
-from dse.spec.kernel import Kernel, Listed, Text
+from dse.spec.kernel import ITS_COPIES, Kernel, Listed, Text
 from dse.spec.suggest import unknown
 from dse.spec.table import Table, at, describe
 
@@ -107,6 +107,16 @@ class Sweep(Table):
     def program(self, name: str) -> Program:
         return self.programs.get(name, Program())
 
+    def caveats(self, name: str, gpus: Iterable[str]) -> list[str]:
+        """What to know of a program's time on these GPUs."""
+        program = self.program(name)
+        others = [gpu for gpu in gpus if program.asked and gpu not in program.asked]
+        unasked = (
+            f"it asks about the device and was captured on {', '.join(program.asked)}, so it may launch otherwise on "
+            f"{', '.join(others)}; `dse capture` takes several --arch"
+        )
+        return program.caveats + [unasked] * bool(others)
+
     def files(self) -> list[Path]:
         """The sources and the data files that the kernels name, but for sources that an axis chooses."""
         kernels = [one for kernel in self.kernels.values() for one in (kernel, *(own for _, own in kernel.listed))]
@@ -148,7 +158,9 @@ class Sweep(Table):
         members = self.program_kernels()
         for names in members.values():
             for place, name in enumerate(names):
-                for other in set(self.kernels[name].after).difference(names[:place]):
+                for other in {one.removesuffix(ITS_COPIES) for one in self.kernels[name].after}.difference(
+                    names[:place]
+                ):
                     raise InputError(f"kernels.{name}.after: {other!r} is not an earlier kernel of its program")
         for name, program in self.programs.items():
             if name not in members:

@@ -41,6 +41,7 @@ COLUMNS = {
     "work_per_s": Column("float32", "1/s", "The kernel's `work` over its time"),
     "hong_kim_case": Column("uint8", "", "Which of Hong and Kim's three cases holds"),
     "cpi": Column("float32", "cycles", "Hong and Kim's cycles per instruction"),
+    "kernel_s": Column("float32", "s", "The durations that a profiler would add up: `time_s` without the gaps"),
     "best_launch": Column("int32", "", "The launch that won"),
 }
 # The ends of error bands, which are worked out as a table is read

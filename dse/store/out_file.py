@@ -80,7 +80,7 @@ def _is_table(file: Path) -> bool:
     results -= {*TIME_BAND, BAND_IN_TEXT}
     if names[0] == "kernel":
         return names[-1] == "launch" and results <= {*COLUMNS, "launch"}
-    return names[0] == "program" and results <= {*COLUMNS, "kernel_s"}
+    return names[0] == "program" and results.issubset(COLUMNS)
 
 
 def _is_report(file: Path) -> bool:

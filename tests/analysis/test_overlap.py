@@ -23,7 +23,7 @@ def test_the_lesson_on_streams(tmp_path):
     assert [gain("full", "c1060"), gain("full", "c2050")] == pytest.approx([1, 1])
     # Four parts go through three stages, paced by the slowest. One engine must also make every copy in turn.
     for row in run.table(by="program", where="program == 'copies_serial'").collect().to_dicts():
-        stages_s = [row["transfer_s"] / 8, row["kernel_s"] / 4, row["transfer_s"] / 8]
+        stages_s = [row["transfer_s"] / 8, (row["time_s"] - row["transfer_s"]) / 4, row["transfer_s"] / 8]
         expected_s = max(sum(stages_s) + 3 * max(stages_s), row["transfer_s"] * (row["arch"] == "c1060"))
         assert time_s["copies_streams", row["arch"]] == pytest.approx(expected_s)
 
@@ -53,9 +53,10 @@ def test_a_host_that_waits_gains_nothing_and_copies_count(swept, kernel):
         "b": kernel(stream=2, **small),
         "c": kernel(params=small["params"], to_host=1e6),
     }
-    waiting, copying = swept(arch=["k20"], kernels=kernels).best(by="program").to_dicts()
-    assert waiting["time_s"] == pytest.approx(waiting["kernel_s"])
-    assert copying["time_s"] == pytest.approx(copying["kernel_s"] + copying["transfer_s"])
+    run = swept(arch=["k20"], kernels=kernels)
+    (waiting, copying), (a_s, b_s, c_s) = run.best(by="program").to_dicts(), run.best()["time_s"]
+    assert waiting["time_s"] == pytest.approx(a_s + b_s)
+    assert copying["time_s"] == pytest.approx(c_s + copying["transfer_s"])
     assert copying["transfer_s"] > 1e6 / 16e9
 
 
@@ -65,8 +66,31 @@ def test_kernels_side_by_side_share_l2(swept, kernel):
     part = kernel(params={"n": 8192, "threads": 256}, counts=counts, program="p")
     run = swept(arch=["h100-sxm"], vary={"l2_kib": [51200, 512000]}, kernels={"a": part, "b": {**part, "stream": 1}})
     small, large = run.best(by="program").to_dicts()
-    assert large["time_s"] == pytest.approx(large["kernel_s"] / 2)
-    assert 0.6 * small["kernel_s"] < small["time_s"] <= small["kernel_s"]
+    small_s, large_s = (run.best(where=f"l2_kib == {kib}")["time_s"].sum() for kib in (51200, 512000))
+    assert large["time_s"] == pytest.approx(large_s / 2)
+    assert 0.6 * small_s < small["time_s"] <= small_s
+
+
+def test_a_kernel_waits_for_those_that_it_comes_after(swept, kernel):
+    part = kernel(params={"n": 128, "threads": 128}, repeat=100)
+    kernels = {
+        "a": part | {"program": "p", "to_device": 1e8},
+        "b": part | {"program": "p", "stream": 1, "after": ["a"]},
+        "c": part | {"program": "q", "to_device": 1e8},
+        "d": part | {"program": "q", "stream": 1, "after": ["c.copies"], "repeat": 200},
+    }
+    run = swept(arch=["h100-sxm"], kernels=kernels)
+    (after_kernel, after_copy), once_s = run.best(by="program").to_dicts(), run.best()["time_s"][0]
+    assert after_kernel["time_s"] == pytest.approx(after_kernel["transfer_s"] + 2 * once_s)
+    assert after_copy["time_s"] > after_copy["transfer_s"] + 1.99 * once_s
+
+
+def test_other_data_in_between_pushes_a_launchs_own_out_of_l2(swept, kernel):
+    counts = {"compute": 1, "accesses": [{"count": 4}]}
+    params = {"n": 1 << 19, "threads": 256, "mib": [0, 8, 1000]}
+    kernels = {"a": kernel(params=params, counts=counts, intervening_bytes="mib << 20")}
+    read_bytes = swept(arch=["h100-sxm"], kernels=kernels).table().collect()["dram_bytes"].to_list()
+    assert read_bytes == pytest.approx([0, 0, 16 << 19], rel=0.02)
 
 
 @pytest.mark.slow

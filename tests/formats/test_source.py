@@ -30,16 +30,15 @@ def program():
     return launches(SPECIMENS / "program.cu")
 
 
-def test_sizes_come_from_the_host_code_and_the_grid_follows_the_block(program):
+def test_a_kernel_that_reads_its_block_size_has_it_swept_and_the_grid_follows(program):
     assert [launch.block[0] for launch in program["saxpy"]] == [64, 128, 256, 512, 1024]
     for launch in program["saxpy"]:
-        n, a, x, y = launch.args
-        assert (n.value, a.value, x.type, x.count, y.count) == (2**20, 2, "f32", 2**20, 2**20)
-        assert launch.grid[0] * launch.block[0] == 2**20
+        n, _, x, y = launch.args
+        assert (x.type, x.count, y.count, launch.grid[0] * launch.block[0]) == ("f32", *[n.value] * 3)
 
 
 def test_a_block_that_the_source_fixes_stays_and_an_overridable_macro_is_swept(program):
-    assert [(launch.block, launch.grid) for launch in program["flip"]] == [((16, 16, 1), (64, 64, 1))]
+    assert [launch.block for launch in program["flip"]] == [(16, 16, 1)]
     assert len(program["reverse"]) == 5
     assert all(launch.variant.defines == (("CHUNK", str(launch.block[0])),) for launch in program["reverse"])
 
@@ -47,14 +46,21 @@ def test_a_block_that_the_source_fixes_stays_and_an_overridable_macro_is_swept(p
 def test_launch_bounds_namespaces_and_structs(program):
     assert max(launch.block[0] * launch.block[1] for launch in program["brighten"]) == 256
     launch = program["brighten"][0]
-    assert (launch.variant.entry, launch.block, launch.grid) == ("image::brighten", (16, 2, 1), (40, 240, 1))
-    assert launch.args[0].bytes == 4 * 480 * 640
+    assert launch.variant.entry == "image::brighten"
     assert [field.type for field in launch.args[3].fields] == ["f32", "i32"]
 
 
-def test_templates_and_dynamic_shared_memory(program):
-    launch = program["total"][0]
-    assert (launch.variant.entry, launch.dynamic_shared, launch.grid[0]) == ("total<float, 4>", 256, 2**20 // 4 // 64)
+def test_every_guess_is_marked():
+    text = sweep_text([], ["k20"], source_drafts(SPECIMENS / "program.cu", SPECIMENS))
+    guesses = [line for line in text.splitlines() if line.startswith(("grid", "dynamic_shared")) or '["f32' in line]
+    assert len(guesses) >= 7
+    assert all("CHECK" in line for line in guesses)
+
+
+def test_a_size_in_hexadecimal_keeps_its_last_digits(tmp_path):
+    kernel = "__global__ void k(float* x) { __shared__ float s[SIDE]; x[threadIdx.x] = s[threadIdx.x]; }"
+    (tmp_path / "k.cu").write_text(f"#define SIDE 0x3F\n{kernel}")
+    assert launches(tmp_path / "k.cu")["k"][0].block == (63, 1, 1)
 
 
 def test_a_kernel_that_is_never_launched_gets_a_matrix_where_it_indexes_one(program):
@@ -89,13 +95,6 @@ def test_macros_from_a_makefile_become_defines(cli, tmp_path):
     assert (kernel["block"], kernel["args"]) == (["BX", "BY"], ["{REAL}[2048 * 2048]"])
 
 
-def test_sizes_are_followed_through_a_function_that_launches(tmp_path):
-    host = "void run(float* a, int count) { add<<<count / 64, 64>>>(a, b, count); } int main() { run(a, 640); }"
-    (tmp_path / "add.cu").write_text(ADD + host)
-    launch = launches(tmp_path / "add.cu")["add"][0]
-    assert launch.args[2].value == launch.grid[0] * launch.block[0] == 640
-
-
 def test_a_missing_header_gets_the_way_out(cli, tmp_path):
     (tmp_path / "inc é").mkdir()
     (tmp_path / "inc é" / "sizes.h").write_text("#define N 8\n")
@@ -109,7 +108,7 @@ def test_a_missing_header_gets_the_way_out(cli, tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
-        ("a.cu", "int main() {}", "no kernel"),
+        ("a.cu", "int helper() { return 0; }", "no kernel"),
         ("a.txt", "hello", "not CUDA source"),
         ("a.json", '{"ConfigurationSpace": {}}', "is missing"),
     ],

@@ -1,4 +1,4 @@
-// An ordinary program, with the habits that `dse init` has to read.
+// An ordinary program, whose kernels have the habits that a draft has to read.
 #include <cstdio>
 #include <cstdlib>
 #include "program.h"
