@@ -39,14 +39,14 @@ def _ayes(step: Step) -> Value:
 
 
 def vote(step: Step) -> None:
-    with step.each_warp():
+    with step.each_meeting():
         step.assign(_ayes(step) & step.source(1))
 
 
 def shuffle(step: Step) -> None:
     """A lane that takes no part gives zero."""
     routine, bits = step.routine, max(32, step.form.results[0])
-    with step.each_warp():
+    with step.each_meeting():
         values = routine.array(select(lanes_of(step.active), step.source(0), 0).resized(bits))
         sources, results = routine.array(step.source(1).resized(32) & 31), routine.array(values.value)
         for lane in range(WARP):
@@ -56,7 +56,7 @@ def shuffle(step: Step) -> None:
 
 def match(step: Step) -> None:
     routine = step.routine
-    with step.each_warp():
+    with step.each_meeting():
         values, alike = routine.array(step.source(0)), routine.array(routine.lane_numbers(32))
         with routine.each_bit(step.mask) as lane:
             alike[lane] = ballot(equal(values.value, values[lane], step.form.type))
@@ -65,7 +65,7 @@ def match(step: Step) -> None:
 
 def reduce(step: Step) -> None:
     routine, form = step.routine, step.form
-    with step.each_warp():
+    with step.each_meeting():
         values, members = routine.array(step.source(0)), routine.array(step.source(1) & step.mask)
         results, left = routine.variable(values.value), routine.variable(step.mask)
         with routine.loop() as leave_if:

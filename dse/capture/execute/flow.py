@@ -28,18 +28,11 @@ class Flow(NamedTuple):
 
 
 def lower(linker: DeviceLinker) -> Flow:
-    may_yield = _may_poll(linker)
     # The list grows as calls turn up.
-    lowerings = (Lowering(linker, linker.module.functions[name], may_yield) for name in linker.functions)
+    lowerings = (Lowering(linker, linker.module.functions[name]) for name in linker.functions)
     functions = {each.function.name: lay_out(each.lower(), []) for each in lowerings}
     linker.place_dynamic_shared()
     return _Joiner(linker, functions).join()
-
-
-def _may_poll(linker: DeviceLinker) -> bool:
-    marks = ("atom", "membar", "fence", "mbarrier", "call", "volatile", "relaxed", "acquire", "cv", "mmio")
-    opcodes = {instruction.opcode for instruction in linker.module.functions[linker.functions[0]].instructions}
-    return any(word in marks for opcode in opcodes for word in opcode.split("."))
 
 
 def _waits_for_lanes(poll: Operation) -> bool:
@@ -151,7 +144,7 @@ class _Joiner:
         inside += (block for name in called for block in self.functions[name])
         read = {source for block in inside for each in block.operations for source in operands(each)[1]}
         polls = (operation for block in inside for operation in block.operations if operation.polls)
-        return [each for each in polls if each.code == o.FENCE or each.result in read]
+        return [each for each in polls if each.code == o.FENCE or (each.code <= c.ATOMIC_VALUE and each.result in read)]
 
     def _end(self, block: BasicBlock) -> None:
         out, following = self.out, block.next.position if block.next else s.EXITED
@@ -173,7 +166,7 @@ class _Joiner:
             case c.BARRIER | c.ARRIVE:
                 code, inputs, mode = o.COUNTED_BARRIER, [block.a, block.b], block.ending == c.BARRIER
             case o.WARP_BARRIER:
-                code, inputs = o.WARP_BARRIER, [block.a]
+                code, inputs, immediate = o.WARP_BARRIER, [block.a], out.constants[block.b]
             case c.LATCH if waits := self._waits(block):
                 code, immediate = o.POLL, 0 if any(map(_waits_for_lanes, waits)) else _WARP_PATIENCE
             case c.LATCH:

@@ -58,6 +58,7 @@ class DeviceLinker(Linker):
         super().__init__(module, entry)
         self.addresses = addresses
         self.origins: list[tuple[Instruction, str]] = [(Instruction(0, "", (), None, ("", 0)), "")]
+        self.collectives: dict[tuple[str, int], int] = {}  # a number for each kind
         self.sms, self.grid_barrier = self.register(), self.register()  # each launch sets these
 
     def emit(self, code: int, *sources: int, **fields: Any) -> int:

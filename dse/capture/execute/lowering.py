@@ -1,19 +1,21 @@
 """Adds to the common lowering what only execution needs, where the tracer counts an instruction or guesses."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from dse.capture.execute import operations as o
+from dse.capture.execute import state as s
 from dse.capture.execute.linking import DeviceLinker, function_addresses, special
 from dse.capture.execute.matrices import MATRIX_RULES
 from dse.capture.execute.textures import TEXTURE_RULES
-from dse.ptx import Address, Function, Variable, forms
+from dse.ptx import Address, Variable, forms
 from dse.ptx import codes as c
 from dse.ptx.lowering.accesses import place_of, touch
 from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES
 from dse.ptx.lowering.context import Context, UnknownFormError
 from dse.ptx.lowering.functions import _FunctionLowering
 
-_COLLECTIVES = ("shfl", "vote", "match", "redux", "elect", *MATRIX_RULES)
+_COLLECTIVES = ("shfl", "vote", "match", "redux", "elect")
 _HOST_CALLS = {"vprintf": o.PRINT, "malloc": o.MALLOC, "free": o.FREE, "__assertfail": o.FAIL}
 # The common lowering gives all that these do. Of other instructions it may give only what their time depends on.
 _EXACT = {
@@ -77,10 +79,6 @@ _RULES = {
 class Lowering(_FunctionLowering):
     out: DeviceLinker
 
-    def __init__(self, linker: DeviceLinker, function: Function, may_yield: bool) -> None:
-        super().__init__(linker, function)
-        self.may_yield = may_yield
-
     def _refuse(self, reason: str) -> None:
         """A launch is refused only if a thread gets here."""
         self.out.origins.append((self.instruction, reason))
@@ -105,19 +103,46 @@ class Lowering(_FunctionLowering):
             raise UnknownFormError
         if self.choice(("bulk", "tensormap")) or (self.base == "barrier" and "cluster" in self.modifiers):
             raise UnknownFormError
-        is_warp_barrier = self.base == "bar" and "warp" in self.modifiers
-        # Without a loop that yields, the order of the basic blocks has brought the lanes together already.
-        if is_warp_barrier or (self.may_yield and self.base in _COLLECTIVES and "sync" in self.modifiers):
-            self.end_block(o.WARP_BARRIER, a=self.value(-1 if "aligned" in self.modifiers else self.operands[-1]))
-            self.blocks[-2].next = self.block
         if self.base == "cp" and "mbarrier" in self.instruction.modifiers:
             _memory_barrier(self)
+        elif self.base == "bar" and "warp" in self.modifiers:
+            self._wait_for_lanes(self.value(self.operands[0]), s.AT_WARP_BARRIER)
         elif self.base in _RULES:
             _RULES[self.base](self)
         elif self.base not in _EXACT or not form or form.kind == forms.UNCOMPUTED or "mbarrier" in self.modifiers:
             raise UnknownFormError
+        elif self.base in _COLLECTIVES and "sync" in self.modifiers:
+            self._lower_collective(form)
         else:
             super()._lower_instruction(form)
+
+    def _wait_for_lanes(self, members: int, tag: int) -> None:
+        self.end_block(o.WARP_BARRIER, a=members, b=self.out.constant(tag))
+        self.blocks[-2].next = self.block
+
+    def _lower_collective(self, form: forms.Form) -> None:
+        """Lanes may meet from different branches, so each kind of collective has registers of its own for all places.
+
+        It is computed each time that some lanes arrive, for those that wait as well. They read it when all are there.
+        """
+        out, members, first = self.out, self.value(self.operands[-1]), len(self.out.operations)
+        guard = self.guard
+        super()._lower_instruction(form)
+        made, out.operations[first:], self.guard = out.operations[first:], [], guard
+        count = 0
+        for operation in made:
+            if not c.BALLOT <= operation.code <= c.REDUCE:
+                out.operations.append(operation)
+                continue
+            count += 1
+            kind = out.collectives.setdefault((self.instruction.opcode, count), len(out.collectives))
+            a, b, result = (out.passed["collective", kind, role] for role in range(3))
+            tag = s.AT_COLLECTIVE + (kind << s.TAG_SHIFT)
+            self.copy(a, operation.a)
+            self.copy(b, operation.b)
+            out.operations.append(replace(operation, result=result, a=a, b=b, guard=guard, polls=True, offset=tag))
+            self._wait_for_lanes(members, tag)
+            self.copy(operation.result, result)
 
     def _special(self, name: str) -> int:
         out = self.out

@@ -136,7 +136,7 @@ class Plan:
     def _find_temporaries(self) -> set[int]:
         """The registers that are set once, and read only later in the same basic block, by the lanes that set them."""
         writes: Counter[int] = Counter()
-        lasting: set[int] = set()
+        lasting = set(self.linker.passed.values())
         for block in self.blocks:
             guards: dict[int, int] = {}  # under which each was set
             for operation in block.operations:

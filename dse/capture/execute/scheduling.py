@@ -39,7 +39,7 @@ def _wake(routine: Routine, context: Record, tag: Value) -> None:
 def _moved(step: Step, target: Value) -> Value:
     """Lanes that pass the guard go to the target, and other active ones to the basic block in the step's site."""
     onward = select(lanes_of(step.mask), target.resized(32), step.record.site.resized(32))
-    return select(lanes_of(step.active), onward, _positions(step.routine, step.context, step.warp))
+    return select(lanes_of(step.active), onward, step.positions())
 
 
 def branch(step: Step) -> None:
@@ -78,10 +78,10 @@ def counted_barrier(step: Step) -> None:
 
 
 def warp_barrier(step: Step) -> None:
-    """Lanes wait for those that their mask names."""
+    """Lanes wait until those that their mask names have the same tag, which is the step's immediate."""
     with step.each_warp():
-        positions, members = _moved(step, step.record.site | s.AT_WARP_BARRIER), step.source(0).resized(32)
-        waiting = positions & ~s.POSITION_MASK == s.AT_WARP_BARRIER
+        positions, members = _moved(step, step.record.site | step.immediate), step.source(0).resized(32)
+        waiting = positions & ~s.POSITION_MASK == step.immediate.resized(32)
         absent = ~ballot(waiting | (positions == s.EXITED)).resized(32)
         complete = lanes_of(step.mask) & (members & absent == 0)
         released = lanes_of(intrinsic("vector.reduce.or", select(complete, members, 0), returns=I32)) | complete

@@ -14,7 +14,8 @@ from dse.ptx.meaning.symbols import Value, select
 # A thread's position is the number of its next basic block, below a tag that says what it waits for.
 TAG_SHIFT = 24
 POSITION_MASK = (1 << TAG_SHIFT) - 1
-YIELDED, AT_WARP_BARRIER, AT_BARRIER = (tag << TAG_SHIFT for tag in (1, 2, 3))  # the barrier's number is added
+# The kind of collective, or the number of the barrier, is added. When nothing can run, the lowest tag goes on.
+YIELDED, AT_COLLECTIVE, AT_WARP_BARRIER, AT_BARRIER = (tag << TAG_SHIFT for tag in (1, 2, 99, 100))
 EXITED = (1 << 31) - 1
 BARRIERS = 16
 
@@ -90,6 +91,18 @@ class Step:
             self.active = routine.load(self.context.masks + 4 * self.warp, 32)
             self.mask = self.active & routine.load(guard + self.warp * stride, 32)
             yield
+
+    @contextmanager
+    def each_meeting(self) -> Iterator[None]:
+        """As `each_warp`. Lanes that wait at a collective of this kind in another branch take part again."""
+        with self.each_warp():
+            if self.form.polls:
+                waiting = ballot(self.positions() & ~POSITION_MASK == self.immediate.resized(32))
+                self.active, self.mask = self.active | waiting, self.mask | waiting
+            yield
+
+    def positions(self) -> Value:
+        return self.routine.load(self.context.positions + 4 * WARP * self.warp, 32, WARP)
 
     def source(self, index: int) -> Value:
         """With 64 bits for each lane."""

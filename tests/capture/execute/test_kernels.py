@@ -80,6 +80,11 @@ def test_lanes_meet_at_warp_barriers_in_different_branches(card):
     assert out.tolist() == [9] * 16 + [14] * 16
 
 
+def test_lanes_shuffle_and_vote_from_different_branches(card):
+    card.run("shuffle_in_branches", 1, 32, out := zeros(card, 33))
+    assert out.tolist() == [*(100 + (lane ^ 1) if lane % 2 else lane ^ 3 for lane in range(32)), 0xAA]
+
+
 def test_named_barriers(card):
     card.run("hand_over", 1, 64, out := zeros(card, 32), 10)
     assert np.array_equal(out, 45 * np.arange(32))

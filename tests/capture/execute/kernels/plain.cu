@@ -83,6 +83,20 @@ KERNEL meet_in_branches(int* out) {
   }
 }
 
+KERNEL shuffle_in_branches(int* out) {
+  int x = threadIdx.x, y = 100 + x;
+  unsigned odd;
+  if (x % 2) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, 1, 31, -1; // first" : "+r"(x));
+    odd = __ballot_sync(~0u, x < 108);
+  } else {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, 3, 31, -1; // second" : "+r"(y));
+    x = y;
+    asm volatile("vote.sync.ballot.b32 %0, 0, -1;" : "=r"(odd));
+  }
+  out[threadIdx.x] = x, out[32] = odd;
+}
+
 KERNEL hand_over(int* out, int rounds) {
   __shared__ volatile int box[32];
   int lane = threadIdx.x % 32, sum = 0;
