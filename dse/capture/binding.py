@@ -22,6 +22,7 @@ class Binding(NamedTuple):
     reads: tuple[Allocation, ...]
     writes: tuple[Allocation, ...]
     steering: tuple[Allocation, ...]
+    leading: Targets  # of those, the ones that addresses follow from
     holders: dict[Allocation, int]  # that it takes pointers from, with the versions that this rests on
     is_vague: bool  # where some pointer leads is not known, so it is taken to use every allocation
     is_steered_vaguely: bool
@@ -64,11 +65,12 @@ def bind(function: Function, pointers: Sequence[int], memory: Memory, demand: De
         return found[root]
 
     types: dict[Allocation | None, str] = {}
-    reads, writes, steering = Targets(), Targets(), Targets()
+    reads, writes, steering, leading = Targets(), Targets(), Targets(), Targets()
     for use in sorted(function.effects.uses, key=lambda use: use.type):
         reached = {address for root in use.roots for address in addresses(root)}
         targets = {*filter(None, map(memory.owner, filter(None, reached))), *[None] * (None in reached)}
         types = dict.fromkeys(targets if use.type else (), use.type) | types
+        leading.update(targets if use.leads else ())
         for members, applies in ((reads, use.reads), (writes, use.writes), (steering, use.steers)):
             members.update(targets if applies else ())
     if holders and (None in writes or not writes.isdisjoint(holders)):  # it may change those pointers itself
@@ -89,6 +91,7 @@ def bind(function: Function, pointers: Sequence[int], memory: Memory, demand: De
         reads=listed(reads | steering),
         writes=listed(writes),
         steering=listed(steering - {None}),
+        leading=leading,
         holders=holders,
         is_vague=None in reads | writes,
         is_steered_vaguely=None in steering,

@@ -35,6 +35,7 @@ class Use(NamedTuple):
     writes: bool = False
     steers: bool = False
     type: str = ""  # of the elements
+    leads: bool = False  # addresses follow from it
 
 
 class Field(NamedTuple):
@@ -129,6 +130,8 @@ class _Walk:
         self.parameter_loads: dict[range | None, bool] = {}
 
     def uses(self) -> Iterator[Use]:
+        every = self._dependences.block_of
+        leading = self._dependences.slice(operation.a for operation in every if operation.code == c.ACCESS)
         for operation in self._dependences.block_of:
             steers = operation.level < c.UNNEEDED
             if operation.code == c.STORE_VALUE and _PARAMETERS in self.roots(operation.b):
@@ -149,7 +152,7 @@ class _Walk:
                 load = None if at is None else range(at, at + operation.bytes)
                 self.parameter_loads[load] = self.parameter_loads.get(load, False) or steers
             elif steers:
-                yield Use(roots - {_ON_CHIP}, steers=True)
+                yield Use(roots - {_ON_CHIP}, steers=True, leads=operation in leading)
 
     def awaited(self) -> frozenset[Root]:
         homes, spun, updated = self._dependences.block_of, set[Root](), set[Root]()

@@ -1,7 +1,7 @@
 """The data that steers a launch, saved as the contents of a sweep file's buffers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ from dse.spec.launch import ELEMENT_BYTES, MAX_NAMED_BUFFERS, PLACE_SHIFT, POINT
 DATA = "data"  # the folder
 _MOST_WORDS_LISTED = 64  # of a variable that holds pointers
 _CHUNK = 1 << 20
+_MOST_WHOLE_BYTES, _THINNED_BYTES = 16 << 20, 4 << 20  # of reals that decide only branches
+_RUN = 55440  # elements; structs of nearly any size divide it
 
 
 class Slot(NamedTuple):
@@ -52,7 +54,7 @@ def type_of(allocation: Allocation, binding: Binding) -> str:
 class Snapshots:
     def __init__(self, folder: Path, memory: Memory, demand: Demand) -> None:
         self._folder, self._memory, self._demand = folder, memory, demand
-        self._contents: dict[tuple[int, int, str], str] = {}
+        self._contents: dict[Hashable, str] = {}
         self.saved_bytes = 0
 
     def take(self, function: Function, binding: Binding, optional: bool) -> Snapshot | None:
@@ -75,7 +77,11 @@ class Snapshots:
             if allocation in links:
                 return Slot("u64", allocation.bytes // 8, self._with_links(allocation, links[allocation]))
             type = type_of(allocation, binding)
-            contents = self._plain(allocation, type) if allocation in steering else ""
+            contents = (
+                self._plain(allocation, type, binding.leading.isdisjoint((allocation, None)))
+                if allocation in steering
+                else ""
+            )
             return Slot(type, allocation.bytes // ELEMENT_BYTES[type], contents)
 
         def variable(allocation: Allocation) -> Slot | tuple[str | Link, ...]:
@@ -142,16 +148,17 @@ class Snapshots:
             contents = self._text(packed.view(dtype_of(element)))
         return Slot(vector, 0, contents, ", ".join(map(str, sides)))
 
-    def _plain(self, allocation: Allocation, type: str) -> str:
-        key = allocation.version, allocation.bytes, type
+    def _plain(self, allocation: Allocation, type: str, only_branches: bool) -> str:
+        is_thinned = only_branches and type[0] == "f" and allocation.bytes > _MOST_WHOLE_BYTES
+        key = allocation.version, allocation.bytes, type, is_thinned
         if key not in self._contents:
             values = allocation.array.view(dtype_of(type))
             # Reals that were never computed are better left random than zero.
             is_blank = allocation.lost and type[0] == "f" and not values.any()
-            self._contents[key] = "" if is_blank else self._text(values)
+            self._contents[key] = "" if is_blank else self._text(values, is_thinned)
         return self._contents[key]
 
-    def _text(self, values: np.ndarray) -> str:
+    def _text(self, values: np.ndarray, is_thinned: bool = False) -> str:
         """A formula where one serves, or else a file of the narrowest type."""
         if not len(values):
             return ""
@@ -164,6 +171,10 @@ class Snapshots:
                 (part == first + step * np.arange(at, at + len(part))).all() for part, at in parts
             ):
                 return f"{first} + {step} * i".removeprefix("0 + ").replace("+ -", "- ") if step else repr(first)
+        if is_thinned:
+            runs = values[: len(values) // _RUN * _RUN].reshape(-1, _RUN)
+            rows = _THINNED_BYTES // runs[0].nbytes
+            return f'thinned("{self._save(runs[(2 * np.arange(rows) + 1) * len(runs) // (2 * rows)])}")'
         if values.dtype.kind == "i":
             ends = values.min().item(), values.max().item()
             fits = (

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MODEL_CODE, TRACER_CODE = "the model (dse itself)", "the compiler or the tracer (dse itself)"
 
 _LISTERS = 4  # preprocessors that run at once
-_DATA_FILE = re.compile(r"""((?:file|pointers)\s*\(\s*(["']))(.+?)(\2\s*\))""")
+_DATA_FILE = re.compile(r"""((?:file|pointers|thinned)\s*\(\s*(["']))(.+?)(\2\s*\))""")
 
 
 class Sources(NamedTuple):

@@ -15,7 +15,7 @@ from dse.spec.written import Written
 MAX_STRUCT_DEPTH = 8
 _PLACEHOLDER = re.compile(r"\{\s*(\w+)\s*\}")
 _TYPE_AND_BRACKET = re.compile(r"([\w{][\w{}: ]*)([\[(])")
-_FILE = re.compile(r"""(file|pointers)\s*\(\s*(["'])(.+)\2\s*\)""")
+_FILE = re.compile(r"""(file|pointers|thinned)\s*\(\s*(["'])(.+)\2\s*\)""")
 _POINTER = re.compile(r"&\s*(\w+)\s*([-+].*)?", re.DOTALL)
 
 
@@ -48,7 +48,7 @@ class Argument(Written):
         self.shape: list[Expression] = []
         self.fill: Expression | None = None
         self.file: str | None = None
-        self.is_texture = self.has_pointers = False
+        self.is_texture = self.has_pointers = self.is_thinned = False
         self.target: str | None = None  # the buffer that it points into
         self.offset: Expression | None = None
         self.fields: list[Argument] = []
@@ -99,7 +99,7 @@ class Argument(Written):
         if not text.startswith("="):
             raise InputError(f"after a buffer comes `= contents` or nothing, not {text!r}")
         if file := _FILE.fullmatch(text[1:].strip()):
-            self.file, self.has_pointers = file[3], file[1] == "pointers"
+            self.file, self.has_pointers, self.is_thinned = file[3], file[1] == "pointers", file[1] == "thinned"
             if self.has_pointers and self.type != "u64":
                 raise InputError("a buffer of `pointers` has the type u64")
         else:
@@ -132,6 +132,7 @@ class Argument(Written):
             fill=_bind_fill(self.fill, scope) if self.fill else None,
             file=folder / self.file if self.file else None,
             has_pointers=self.has_pointers,
+            is_thinned=self.is_thinned,
         )
         if buffer.bytes >= 2**62:
             raise InputError("a buffer passes the limit of 2**62 bytes")

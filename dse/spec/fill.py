@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dse.errors import InputError
+from dse.spec.expression import Expression
 from dse.spec.launch import Buffer
 
 
@@ -27,7 +28,7 @@ def draw_keys(fill: ast.expr, buffer: Buffer) -> dict[ast.expr, int]:
 
 
 def read_file(buffer: Buffer) -> np.ndarray:
-    """A buffer's .npy file, flat and mapped rather than read."""
+    """A buffer's .npy file, mapped rather than read. It is flat unless it is thinned."""
     assert buffer.file is not None
     try:
         values = np.lib.format.open_memmap(buffer.file, mode="r")
@@ -37,9 +38,21 @@ def read_file(buffer: Buffer) -> np.ndarray:
         raise InputError(f"{buffer.file}: not a .npy file of numbers: {error}") from None
     if values.dtype.kind not in "biuf":
         raise InputError(f"{buffer.file}: holds {values.dtype}, not real numbers")
+    if buffer.is_thinned:
+        if values.ndim != 2 or not 0 < values.size <= buffer.count:
+            raise InputError(f"{buffer.file}: a thinned buffer's file has rows, and at most {buffer.count:,} elements")
+        return values
     if values.size != buffer.count:
         raise InputError(f"{buffer.file}: has {values.size:,} elements, but the buffer has {buffer.count:,}")
     return values.reshape(-1)
+
+
+def place_in_file(buffer: Buffer, values: np.ndarray) -> Expression:
+    """Of the element `i`."""
+    if not buffer.is_thinned:
+        return Expression("i")
+    rows, length = values.shape
+    return Expression(f"i // {length} * {rows} // {-(-buffer.count // length)} * {length} + i % {length}")
 
 
 def dtype_of(element: str) -> np.dtype:

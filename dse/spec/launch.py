@@ -28,6 +28,7 @@ class Buffer:
     file: Path | None = None  # a .npy file of `count` elements
     seed: int = 0  # of its random numbers; set when a launch's memory is laid out
     has_pointers: bool = False
+    is_thinned: bool = False  # each row of the file stands for several runs of its length
 
     @property
     def bytes(self) -> int:

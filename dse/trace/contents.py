@@ -10,7 +10,7 @@ from dse.errors import UnsupportedError
 from dse.ptx import codes as c
 from dse.ptx.lowering.emitter import TYPES, Emitter, is_real
 from dse.spec.expression import Expression
-from dse.spec.fill import draw_keys, key_of, read_file
+from dse.spec.fill import draw_keys, key_of, place_in_file, read_file
 from dse.spec.launch import POINTER_TAG, TAG_SHIFT, Buffer
 
 INDEX = c.THREAD  # the register in which the index is given
@@ -38,10 +38,10 @@ class Contents(Emitter):
         self.arrays: list[np.ndarray] = []  # FETCH reads these by address, so they must stay alive
         self._keys: dict[ast.expr, int] = {}  # of each `randint` in the fill
 
-    def fetch(self, array: np.ndarray) -> Value:
+    def fetch(self, array: np.ndarray, place: int = INDEX) -> Value:
         self.arrays.append(array)
         size = array.dtype.itemsize
-        index = self.immediate(c.MINIMUM, INDEX, array.size - 1)  # whatever the kernel asks, stay inside the array
+        index = self.immediate(c.MINIMUM, place, array.size - 1)  # whatever the kernel asks, stay inside the array
         register = self.emit(c.FETCH, index, c.ZERO, self.constant(size), offset=array.ctypes.data)
         if not array.dtype.isnative:
             register = self.pack((self.field(register, 8 * byte, c.U8) for byte in reversed(range(size))), 8)
@@ -51,7 +51,8 @@ class Contents(Emitter):
         """A padded buffer is followed by zeros."""
         type = TYPES[buffer.type]
         if buffer.file:
-            value = self.fetch(read_file(buffer))
+            stored = read_file(buffer)
+            value = self.fetch(stored.reshape(-1), self._value(place_in_file(buffer, stored).tree).register)
             if buffer.has_pointers:
                 tag = Value(self.immediate(c.SHIFT_RIGHT, value.register, TAG_SHIFT))
                 origin = (first_named_region << c.REGION_SHIFT) - (POINTER_TAG << TAG_SHIFT)

@@ -9,7 +9,7 @@ import numpy as np
 from dse.jit import compiler
 from dse.ptx.meaning import bits
 from dse.spec.expression import Expression
-from dse.spec.fill import converted, draw_keys, dtype_of, key_of, read_file
+from dse.spec.fill import converted, draw_keys, dtype_of, key_of, place_in_file, read_file
 from dse.spec.launch import Buffer
 
 _CHUNK = 1 << 18
@@ -31,7 +31,9 @@ def contents(buffer: Buffer) -> np.ndarray:
 def reader(buffer: Buffer) -> Callable[[np.ndarray], np.ndarray]:
     """From indices to elements, which are not yet of the buffer's type. Integers left at zero need none."""
     if buffer.file:
-        return read_file(buffer).__getitem__
+        stored = read_file(buffer)
+        flat, place = stored.reshape(-1), place_in_file(buffer, stored)
+        return lambda i: flat[place.column({"i": i}, len(i))]
     if buffer.fill is None:  # on a grid that the type holds exactly, so that nothing rounds up to 1
         return lambda i: _below_one(i, key_of(buffer), 2 ** {"bf16": 8, "f16": 11}.get(buffer.type, 24))
     fill = Expression(buffer.fill)

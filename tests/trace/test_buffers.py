@@ -118,3 +118,9 @@ def test_rare_random_values_are_found_where_they_are():
     buffer = Buffer("i32", 1 << 18, "1 if randint(0, 30000) else 900", seed=5)
     long_rows = set(np.flatnonzero(contents(buffer) == 900))
     assert long_rows and long_rows <= set((rare_places(buffer) * buffer.count).astype(int))
+
+
+def test_each_row_of_a_thinned_file_fills_an_equal_part(tmp_path):
+    np.save(tmp_path / "rows.npy", np.array([[1, 2, 3], [7, 8, 9]]))
+    buffer = Buffer("i32", 11, file=tmp_path / "rows.npy", is_thinned=True)
+    assert read(buffer)[:11].tolist() == contents(buffer).tolist() == [1, 2, 3, 1, 2, 3, 7, 8, 9, 7, 8]
