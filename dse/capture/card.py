@@ -23,7 +23,8 @@ from dse.errors import DseError, UnsupportedError
 from dse.model.extended import Copies
 from dse.model.occupancy import MAX_STATIC_SHARED_BYTES
 
-FLAG_BYTES = 64  # a result this small is most likely a flag or a count, which the host will act on
+_FLAG_BYTES = 64
+_MANY_LAUNCHES = 10
 _MOST_FLAGS_LOST = 1000
 _MOST_STAGED_BYTES = 1 << 29
 
@@ -36,7 +37,7 @@ class Launch(NamedTuple):
 
 
 class LostRead(NamedTuple):
-    bytes: int
+    steers: bool  # most likely
     reason: str
     launches_before: int
 
@@ -62,7 +63,7 @@ class Card:
         self._unclaimed: dict[Stream, Counter[str]] = defaultdict(Counter)  # copies before a stream's next launch
         self._last_in_stream: dict[Stream, Table] = {}
         self._last_in_lane: dict[int, Table] = {}
-        self._staged_bytes = self._flags_lost = self._changes = 0
+        self._staged_bytes = self._flags_lost = self._launches_at_read = self._changes = 0
         self._has_blocking_copies: Table | None = None  # the last that does
         self._heap: Allocation | None = None
 
@@ -168,13 +169,16 @@ class Card:
         self._lent = {}
 
     def _host_reads(self, allocation: Allocation, size: int) -> None:
+        # A small result that is read again and again, or soon after its launch, is a flag or a count to act on.
+        is_watched = allocation.was_read or self.launches - self._launches_at_read < _MANY_LAUNCHES
+        self._launches_at_read, allocation.was_read = self.launches, allocation.was_read or not allocation.lost
         if allocation.lost:
-            self.note_lost(size, allocation.lost)
+            self.note_lost(allocation.lost, size <= _FLAG_BYTES and is_watched)
 
-    def note_lost(self, size: int, reason: str) -> None:
-        """The host has read so many bytes that were not computed."""
-        self.lost_reads.append(LostRead(size, reason, self.launches))
-        self._flags_lost += size <= FLAG_BYTES and reason == self.demand.past_budget
+    def note_lost(self, reason: str, is_flag: bool = False) -> None:
+        """The host has read a result that was not computed."""
+        self.lost_reads.append(LostRead(is_flag and reason == self.demand.past_budget, reason, self.launches))
+        self._flags_lost += self.lost_reads[-1].steers
         if self._flags_lost > _MOST_FLAGS_LOST:
             raise DseError("the program was stopped, since it keeps reading a result that was not computed")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dse.arch.gpu import Gpu
-from dse.capture.card import FLAG_BYTES, Card
+from dse.capture.card import Card
 from dse.capture.files import CodeFiles
 from dse.capture.folding import Keys, folded
 from dse.capture.recording import Extent
@@ -94,7 +94,7 @@ def _judge(case: Case, card: Card, ending: Ending) -> None:
         doubt += f"; {later:,} later launches rest on it ({resting})" if later else "; on a card it might launch more"
         doubt += " (--budget raises the budget)" * (first.reason == card.demand.past_budget)
         case.caveats.append(doubt)
-        if any(read.bytes <= FLAG_BYTES and read.reason == card.demand.past_budget for read in card.lost_reads):
+        if any(read.steers for read in card.lost_reads):
             case.error = doubt
     if ending.stopped or ending.status:
         cut_short = ending.stopped or _exit_of(ending)

@@ -81,7 +81,6 @@ class Code:
         variables = {name: self._memory.allocate(one.bytes) for name, one in declared.items()}
         addresses = {name: allocation.address for name, allocation in variables.items()}
         for name, allocation in variables.items():
-            allocation.is_variable = True
             if declared[name].initial:
                 initial = np.frombuffer(execute.initial_bytes(self.module, name, addresses), np.uint8)
                 allocation.array[: len(initial)], allocation.version = initial, new_version()

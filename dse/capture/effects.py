@@ -54,7 +54,7 @@ class Effects(NamedTuple):
     fields: tuple[Field, ...]
     values: struct.Struct  # of the fields that are read
     uses: frozenset[Use]
-    prints: bool
+    prints: bool  # or does nothing but assert
     awaited: frozenset[Root]  # where its blocks spin on flags that other blocks set, as in a scan that looks back
 
     @property
@@ -79,13 +79,14 @@ def effects_of(module: Module, name: str) -> Effects:
         codes += f"{field.offset - end}x{_CODES[field.type]}"
         end = field.offset + ELEMENT_BYTES[field.type]
     instructions = (one for function in linker.functions for one in module.functions[function].instructions)
+    called = {name for one in instructions if one.base == "call" for name in one.operands}
     return Effects(
         places=tuple(part for at, one in zip(offsets, entry.parameters, strict=True) for part in (at, one.bytes)),
         bytes=size,
         fields=fields,
         values=struct.Struct(codes),
         uses=uses,
-        prints=any(one.base == "call" and "vprintf" in one.operands for one in instructions),
+        prints="vprintf" in called or ("__assertfail" in called and not any(use.writes for use in uses)),
         awaited=awaited,
     )
 

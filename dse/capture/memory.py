@@ -38,7 +38,7 @@ class Allocation:
         self.writers: deque[tuple[int, weakref.ref[Work]]] = deque()
         self.lost = ""  # why its contents are not what the card's would be
         self.texels: Allocation | None = None  # if its address is the handle of a texture
-        self.is_variable = False
+        self.was_read = False  # by the host
 
     @property
     def array(self) -> np.ndarray:

@@ -22,8 +22,8 @@ def stand_in(function: Prototype) -> Callable[..., None]:
         card.library_calls[name] += 1
         for output in filter(None, (card.memory.owner(arguments[at]) for at in function.outputs)):
             card.lose(output, f"it comes from {name}")
-        if scalars := [at for at in function.outputs if arguments[at] and not card.memory.owner(arguments[at])]:
-            card.note_lost(8 * len(scalars), f"it comes from {name}")
+        if any(arguments[at] and not card.memory.owner(arguments[at]) for at in function.outputs):
+            card.note_lost(f"it comes from {name}")
 
     return call
 
