@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dse.arch import catalog
-from dse.arch.constants import CONSTANTS
+from dse.arch.constants import OF_TIME
 from dse.arch.gpu import select
 from dse.model.extended import predict
 from dse.model.timing import Rates, block_latency_cycles, speeds
@@ -73,7 +73,7 @@ def tables() -> dict[str, list[list[str]]]:
     }
     constants = [
         [f"`{name}`", f"{value:g} {unit}", "{:,} to {:,}".format(*bounds), origin, meaning]
-        for name, (value, unit, bounds, origin, meaning) in CONSTANTS.items()
+        for name, (value, unit, bounds, origin, meaning) in OF_TIME.items()
     ]
     return {name: _figures(figures) for name, figures in steps.items()} | {
         "constants": [["Constant", "Value", "Bounds", "Origin", "Meaning"], *constants]

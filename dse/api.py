@@ -1,5 +1,6 @@
 """The Python interface: run a sweep, or open one that has run, and ask it questions."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
-from dse.analysis import compare, diff, pareto, portable, sensitivity, table, validate
+from dse.analysis import compare, diff, pareto, portable, sensitivity, table, validate, value
+from dse.analysis.energy import judged
 from dse.analysis.selection import find_arch
 from dse.errors import InputError
 from dse.spec.load import load
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from dse.analysis.explain import Explanation
 
 FilePath = str | PathLike[str]
+Objective = Literal["time", "energy", "edp"]
 
 
 class Run:
@@ -38,6 +41,12 @@ class Run:
     def path(self) -> Path:
         return self._folder.path
 
+    def by(self, objective: Objective) -> "Run":
+        """The same run, whose answers take the best launch to be that with the least of `objective`."""
+        other = copy.copy(self)
+        other._folder = judged(self._folder, objective)
+        return other
+
     def dataset(self, kernel: str) -> "xr.Dataset":
         """A dimension for each free axis or pair, for `arch` and for each field of [vary]. Gaps are NaN."""
         from dse.analysis.dataset import dataset
@@ -48,9 +57,16 @@ class Run:
         """The rows of `dse table`. They are read a piece at a time, so filter a large run before collecting."""
         return table.table(self._folder, by, where).lazy()
 
-    def best(self, k: int = 1, *, where: str | None = None, by: Literal["point", "program"] = "point") -> pl.DataFrame:
+    def best(
+        self,
+        k: int = 1,
+        *,
+        where: str | None = None,
+        by: Literal["point", "program"] = "point",
+        objective: Objective | None = None,
+    ) -> pl.DataFrame:
         """The `k` best launches of each kernel for each problem and GPU, best first; or the `k` best rival programs."""
-        return table.table(self._folder, by, where, k).collect()
+        return table.table(judged(self._folder, objective), by, where, k).collect()
 
     def compare(
         self,
@@ -73,9 +89,23 @@ class Run:
         validation = validate.validate(self._folder, Path(measured), arch)
         return validation.points if points else validation.figures
 
-    def pareto(self, cost: str, *, within: float | None = None) -> pl.DataFrame:
+    def pareto(
+        self, cost: str, *, within: float | None = None, where: str | None = None, objective: Objective | None = None
+    ) -> pl.DataFrame:
         """The GPUs that no other beats in both cost and time, or the cheapest that takes at most `within` seconds."""
-        return pareto.pareto(self._folder, cost, within)
+        return pareto.pareto(judged(self._folder, objective), cost, within, where)
+
+    def value(
+        self,
+        prices: FilePath | None = None,
+        *,
+        where: str | None = None,
+        years: float = value.YEARS,
+        usd_per_kwh: float = value.USD_PER_KWH,
+        objective: Objective | None = None,
+    ) -> pl.DataFrame:
+        """For each GPU, its time, energy and price, and its runs for a dollar and for a kilowatt-hour."""
+        return value.value(judged(self._folder, objective), _optional_path(prices), where, years, usd_per_kwh).collect()
 
     def sensitivity(self, arch: str, *, at: Mapping[str, float | str] | None = None) -> pl.DataFrame:
         """For each program and GPU field, the percent of time saved by one percent more."""
@@ -146,6 +176,7 @@ def sweep(
     sample: int | None = None,
     model: Literal["extended", "hong-kim", "roofline"] | None = None,
     keep: Literal["all", "time", "best"] = "all",
+    objective: Objective = "time",
     workers: int | None = None,
     client: "Client | None" = None,
     nvcc: FilePath | None = None,
@@ -162,6 +193,7 @@ def sweep(
         Path("runs", whole.name) if out is None else Path(out),
         model=model or whole.model or "extended",
         keep=keep,
+        objective=objective,
         workers=workers,
         client=client,
         nvcc=_optional_path(nvcc),

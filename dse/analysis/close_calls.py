@@ -18,7 +18,7 @@ MOST_POINTS = 50_000  # that are read or computed again
 
 def close_launches(run: RunFolder, leaders: Sequence[Leader]) -> list[int]:
     """For as many leaders as can be afforded, how many other launches are too close to each on its GPU."""
-    if not has_bands(run) or all(len(kernel.launches) == len(kernel.problems) for kernel in run.kernels.values()):
+    if not _can_call(run) or all(len(kernel.launches) == len(kernel.problems) for kernel in run.kernels.values()):
         return [0] * len(leaders)
     theirs = run.launches().filter(pl.col("problem").is_in([leader.problem for leader in leaders]))
     launches, problems = theirs.select("launch", "problem").head(MOST_POINTS + 1).collect().to_numpy().T
@@ -45,7 +45,7 @@ def close_launches(run: RunFolder, leaders: Sequence[Leader]) -> list[int]:
 def close_rivals(run: RunFolder) -> dict[str, int]:
     """For each job, on how many problems and GPUs its two best rivals are too close."""
     selection, counts = Selection(run), {}
-    for job in (job for job in jobs(run) if job.has_rivals and has_bands(run)):
+    for job in (job for job in jobs(run) if job.has_rivals and _can_call(run)):
         counts[job.name] = 0
         for region in tuning.regions(selection, [job]):
             tuned = tuning.tuned_programs(selection, job, region, status=False).drop_nulls("time_s")
@@ -53,3 +53,8 @@ def close_rivals(run: RunFolder) -> dict[str, int]:
             seconds = tuned.with_columns(ratio).filter(pl.col("#place") == 1)
             counts[job.name] += int(are_too_close(run, seconds["gpu"].to_numpy(), seconds["#pace"].to_numpy()).sum())
     return {name: count for name, count in counts.items() if count}
+
+
+def _can_call(run: RunFolder) -> bool:
+    """The errors of ratios are known only for times."""
+    return has_bands(run) and run.objective == "time"

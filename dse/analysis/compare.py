@@ -22,6 +22,7 @@ from dse.store.columns import SPEEDUP_BAND
 from dse.store.folder import RunFolder
 
 _MEASURED = ("from_measured_s", "to_measured_s", "speedup_measured", "to_scaled_s")
+_ENERGIES = ("from_energy_j", "to_energy_j")
 
 
 def compare(
@@ -46,6 +47,7 @@ def compare(
     schema |= dict.fromkeys(["from_time_s", "to_time_s", "speedup"], pl.Float64())
     schema |= {"from_bottleneck": pl.String(), "to_bottleneck": pl.String(), "speedup_untuned": pl.Float64()}
     schema |= dict.fromkeys([*FACTORS * why, *_MEASURED * (times is not None)], pl.Float64())
+    schema |= dict.fromkeys(run.unclaimed(_ENERGIES) * (run.objective != "time"), pl.Float64())
     schema |= dict.fromkeys(["from_variant", "to_variant"] * any(job.has_rivals for job in all_jobs), pl.String())
     schema |= {"reason": pl.String()}
 
@@ -72,6 +74,7 @@ def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame,
         return frame.with_columns((pl.col("gpu") % variations(run)).alias("#variation")).select(
             *keys,
             pl.col("time_s", "bottleneck").name.prefix(f"{end}_"),
+            *(pl.col("#energy_j").alias(name) for name in run.unclaimed([f"{end}_energy_j"]) if "#energy_j" in frame),
             pl.when(runs & job.has_rivals).then("program").alias(f"{end}_variant"),
             pl.when(runs).then("#pace").alias(f"#{end}_pace"),
             (pl.lit(f"on {arch}, ") + pl.col("reason")).alias(f"#{end}_reason"),

@@ -5,12 +5,14 @@ columns that `of` names. Working columns start with `#`, which no axis can.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from dse.analysis import energy
 from dse.analysis.jobs import Job, Program
 from dse.analysis.overlap import overlapped_s
 from dse.analysis.selection import located
@@ -19,7 +21,8 @@ from dse.engine.frames import points
 from dse.engine.outdated import is_outdated
 from dse.store.folder import RunFolder
 
-_OF_A_KERNEL = ("launch", "time_s", "transfer_s", "work", "bottleneck")
+_OF_A_KERNEL = ("launch", "time_s", "transfer_s", "work", "bottleneck", "energy_j", "sustained_s")
+_OPTIONAL = ("transfer_s", "work_per_s", "energy_j", "sustained_s")
 
 
 def of(place: int, column: str) -> str:
@@ -31,14 +34,26 @@ def launch_columns(program: Program) -> list[str]:
 
 
 def needed_results(program: Program) -> list[str]:
-    return ["time_s", "bottleneck", *["transfer_s"] * program.has_copies, *["work_per_s"] * program.has_work]
+    needed = program.has_copies, program.has_work, program.has_energy, program.has_energy
+    return ["time_s", "bottleneck", *compress(_OPTIONAL, needed)]
+
+
+def kernel_outlay(run: RunFolder, place: int, by_work: bool) -> pl.Expr:
+    """Ranks one kernel's launches, with their copies, by the run's objective."""
+    time_s, energy_j, sustained_s = (pl.col(of(place, name)) for name in ("time_s", "energy_j", "sustained_s"))
+    copies_s = pl.col(of(place, "transfer_s")).fill_null(0)
+    if run.objective != "time":
+        energy_j = energy_j + copies_s * pl.col("gpu").map_batches(partial(energy.awake_w, run), pl.Float64)
+    spent = energy.outlay(run.objective, time_s + copies_s, energy_j, sustained_s + copies_s)
+    return (spent / pl.col(of(place, "work")) if by_work else spent).alias("#outlay")
 
 
 def in_place(frame: pl.DataFrame, place: int, keep: Sequence[str] = ()) -> pl.DataFrame:
     """Points of one kernel, under the names that they have in a configuration."""
-    absent = [pl.lit(None, pl.Float64).alias(name) for name in ("transfer_s", "work_per_s") if name not in frame]
-    frame = frame.with_columns(absent).cast(dict.fromkeys(("time_s", "transfer_s", "work_per_s"), pl.Float64))
-    columns = {name: pl.col(name) for name in _OF_A_KERNEL} | {"work": pl.col("work_per_s") * pl.col("time_s")}
+    columns = {name: pl.col(name) for name in _OF_A_KERNEL}
+    for name in ("time_s", *_OPTIONAL):  # an axis may have a name of energy's, and then it is never read
+        columns[name] = (pl.col(name) if name in frame else pl.lit(None)).cast(pl.Float64, strict=False)
+    columns["work"] = columns.pop("work_per_s") * columns["time_s"]
     return frame.select(*keep, *(column.alias(of(place, name)) for name, column in columns.items()))
 
 
@@ -65,7 +80,9 @@ def timed(run: RunFolder, job: Job, program: Program, launches: pl.DataFrame) ->
 
 
 def with_totals(run: RunFolder, job: Job, program: Program, frame: pl.DataFrame) -> pl.DataFrame:
-    """Adds the program's own columns, and two that rank it: `#missing` kernels first, then `#pace`."""
+    """Adds the program's own columns, and two that rank it: `#missing` kernels first, then `#outlay`, which is what it
+    has of the objective. `#pace` is that for time.
+    """
 
     def each(column: str) -> list[pl.Expr]:
         return [pl.col(of(place, column)) for place in range(len(program.kernels))]
@@ -92,6 +109,10 @@ def with_totals(run: RunFolder, job: Job, program: Program, frame: pl.DataFrame)
     work = pl.sum_horizontal(each("work")) if program.has_work else pl.lit(None, pl.Float64)
     pace = pl.col("time_s") / work if job.has_work else pl.col("time_s")
     frame = frame.with_columns(time_s=time_s).with_columns(pace.alias("#pace"), work_per_s=work / pl.col("time_s"))
+    if program.has_energy:
+        frame = energy.with_energy(run, frame, each("time_s"), each("energy_j"), each("sustained_s"))
+    spent = energy.outlay(run.objective, pl.col("time_s"), pl.col("#energy_j"), pl.col("#sustained_s"))
+    frame = frame.with_columns((spent / work if job.has_work else spent).alias("#outlay"))
     results = pl.col("time_s", "transfer_s", "work_per_s", "bottleneck")
     return frame.with_columns(pl.when(pl.col("#missing") == 0).then(results).name.keep())
 

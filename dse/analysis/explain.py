@@ -11,7 +11,10 @@ from dse.analysis import changes
 from dse.analysis.advice import Advice, Case, advise
 from dse.analysis.breakdown import Breakdown, breakdown_at
 from dse.analysis.selection import one_gpu
+from dse.arch.constants import HOME
 from dse.arch.fields import HALFWARP_SEGMENTS, HALFWARP_STRICT, LINE128
+from dse.arch.gpu import Gpu
+from dse.arch.trust import energy_trust
 from dse.engine import points
 from dse.engine.batches import space_of
 from dse.engine.frames import frames
@@ -20,7 +23,7 @@ from dse.engine.outdated import is_outdated, warn_of_gap
 from dse.errors import DseError, InputError
 from dse.model import bands
 from dse.model.banks import passes_on
-from dse.model.extended import Prediction, predict
+from dse.model.extended import Prediction, predict, repeated
 from dse.model.occupancy import limiter_name
 from dse.model.timing import BOTTLENECKS
 from dse.spec.suggest import unknown
@@ -75,6 +78,13 @@ class Explanation(NamedTuple):
     time_low_s: float | None  # the ends of the time's error band
     time_high_s: float | None
     program: Breakdown | None  # of the kernel's program, if there is more to it than this kernel
+    power_w: float | None = None
+    energy_j: float | None = None
+    sustained_s: float | None = None
+    sustained_mhz: float | None = None
+    power_limit_w: float | None = None
+    energy_parts_j: Mapping[str, float] = {}  # by part of the board
+    energy_trust: str | None = None  # where no power was measured on this generation
 
 
 def explain(
@@ -110,7 +120,9 @@ def explain(
         warn_of_gap(run, "counters, source lines or advice")
         stored: dict[str, Any] = {name: row.get(name) if name not in point else None for name in Explanation._fields}
         stored["compiler"] = compiler
-        return Explanation(**stored)._replace(at=point, notes=notes, busy={}, counters={}, sites=[], advice=[])
+        return Explanation(**stored)._replace(
+            at=point, notes=notes, busy={}, counters={}, energy_parts_j={}, sites=[], advice=[]
+        )
 
     case = Case(points.terms(run, row["launch"], gpu.arch[0], gpu.at))
     time_s = case.time_s(case.work)
@@ -148,7 +160,25 @@ def explain(
         time_low_s=time_s / width,
         time_high_s=time_s * width,
         program=breakdown_at(gpu, entry.name, point),
+        **_energy(case, next(card for card in run.gpus if card.id == gpu.arch[0])),
     )
+
+
+def _energy(case: Case, card: Gpu) -> dict[str, Any]:
+    weights = case.terms.weights * case.terms.scale
+    steps, parts_j = repeated(case.work, np.arange(len(weights)), case.gpu)
+    energy_j, sustained_s = float(weights @ steps.energy_j), float(weights @ steps.sustained_s)
+    if not sustained_s > 0:  # it is repeated no times, or the limit is within the idle power
+        return {}
+    return {
+        "power_w": min(energy_j / sustained_s, case.gpu["power_limit_w"]),
+        "energy_j": energy_j,
+        "sustained_s": sustained_s,
+        "sustained_mhz": float(steps.clock_share[0]) * case.gpu["clock_mhz"],
+        "power_limit_w": case.gpu["power_limit_w"],
+        "energy_parts_j": {name: float(weights @ joules) for name, joules in parts_j.items()},
+        "energy_trust": None if card.generation == HOME else energy_trust(card),
+    }
 
 
 def spelled(at: Mapping[str, Any]) -> str:

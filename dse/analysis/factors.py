@@ -58,11 +58,11 @@ def _log_gains(run: RunFolder, job: Job, start: Mapping[str, Any], end: Mapping[
 def _hybrid(own: Mapping[str, float], other: Mapping[str, float], swapped: int) -> dict[str, float]:
     # L2 keeps pace with the clock, so what the caches bring is their bytes in a cycle. Of L1's pool, they bring what
     # shared memory cannot take.
-    donor = vary.apply(other, {"clock_mhz": own["clock_mhz"]})
+    donor = vary.linked(other, {"clock_mhz": own["clock_mhz"]})
     donor |= {"clock_mhz": other["clock_mhz"], "l1_pool_kib": other["l1_pool_kib"] - _carved(other) + _carved(own)}
     changes = {name: donor[name] for part, names in enumerate(_PARTS.values()) if swapped >> part & 1 for name in names}
     clock_mhz = changes.pop("clock_mhz", own["clock_mhz"])
-    return vary.apply(vary.apply(own, changes), {"clock_mhz": clock_mhz})
+    return vary.linked(vary.linked(own, changes), {"clock_mhz": clock_mhz})
 
 
 def _carved(gpu: Mapping[str, float]) -> float:

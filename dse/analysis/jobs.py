@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from dse.analysis.energy import no_energy
 from dse.store.folder import KernelEntry, RunFolder
 
 
@@ -17,6 +18,8 @@ class Program:
     has_work: bool
     has_copies: bool
     has_streams: bool  # more than one
+    has_energy: bool = False  # whether its configurations carry theirs
+    by_product: bool = False  # whether it is ranked by energy times time, which no kernel can settle alone
 
     def keys(self, kernel: KernelEntry) -> list[str]:
         """The axes on which this kernel is matched with the others."""
@@ -30,7 +33,7 @@ class Program:
     @property
     def is_separable(self) -> bool:
         """Whether, once the tied axes are fixed, each kernel's own best launch is also the best for the program."""
-        return len(self.kernels) == 1 or not (self.has_streams or self.has_work)
+        return len(self.kernels) == 1 or not (self.has_streams or self.has_work or self.by_product)
 
 
 @dataclass(frozen=True)
@@ -62,11 +65,14 @@ class Job:
         return not (self.has_rivals or program.tied or program.has_copies) and program.is_separable
 
 
-def jobs(run: RunFolder) -> list[Job]:
-    """In the file's order. Rivals weigh what the first of them that states a weight does."""
+def jobs(run: RunFolder, energy: bool = False) -> list[Job]:
+    """In the file's order. Rivals weigh what the first of them that states a weight does.
+
+    Energy takes time to work out, so programs have it only if it is asked for, or is the objective.
+    """
     rivals: dict[str, list[Program]] = {}
     for name, kernels in run.sweep.program_kernels().items():
-        rivals.setdefault(run.sweep.program(name).variant_of or name, []).append(_program(run, name, kernels))
+        rivals.setdefault(run.sweep.program(name).variant_of or name, []).append(_program(run, name, kernels, energy))
 
     def weight(names: Iterable[str]) -> float:
         weights = (run.sweep.program(name).weight for name in names)
@@ -83,7 +89,7 @@ def alone(run: RunFolder, kernel: str) -> Job:
     return Job(kernel, (replace(_program(run, kernel, [kernel]), tied=[], has_copies=False),), 1.0)
 
 
-def _program(run: RunFolder, name: str, kernels: Sequence[str]) -> Program:
+def _program(run: RunFolder, name: str, kernels: Sequence[str], energy: bool = False) -> Program:
     entries = tuple(run.kernels[kernel] for kernel in kernels)
     specs = [run.sweep.kernels[kernel] for kernel in kernels]
     problem_axes = distinct(axis for entry in entries for axis in entry.problem_axes)
@@ -95,6 +101,8 @@ def _program(run: RunFolder, name: str, kernels: Sequence[str]) -> Program:
         has_work=any(spec.work is not None for spec in specs),
         has_copies=any(spec.has_copies for spec in specs),
         has_streams=len({spec.stream or 0 for spec in specs}) > 1,
+        has_energy=(energy or run.objective != "time") and not no_energy(run),
+        by_product=run.objective == "edp",
     )
 
 

@@ -13,6 +13,7 @@ from dse.engine import points as engine
 from dse.engine.frames import schema as schema_of
 from dse.engine.gpus import gpu_numbers
 from dse.engine.outdated import has_only_winners, warn_of_gap
+from dse.engine.winners import loss, ranked_by
 from dse.store.folder import KernelEntry, RunFolder
 
 
@@ -71,11 +72,11 @@ def _worst_cases(selection: Selection, job: Job, program: Program) -> pl.DataFra
     worst: list[pl.DataFrame] = []
     for region in tuning.regions(selection, [job], beside=configurations.height * program.width):
         best = tuning.winners(selection, job, region, status=False).drop_nulls("time_s")
-        best = best.select("gpu", *job.problem_axes, pl.col("#pace").alias("#best_pace"))
+        best = best.select("gpu", *job.problem_axes, pl.col("#outlay").alias("#least"))
         tried = matched([configurations.select(*program.problem_axes, *launches), best], "inner")
         if tried.height:
-            loss = pl.when(pl.col("#missing") == 0).then(pl.col("#pace") / pl.col("#best_pace") - 1).otherwise(np.inf)
-            losses = pl.concat([*worst, timed(run, job, program, tried).select(*keys, "gpu", loss.alias("#loss"))])
+            lost = pl.when(pl.col("#missing") == 0).then(pl.col("#outlay") / pl.col("#least") - 1).otherwise(np.inf)
+            losses = pl.concat([*worst, timed(run, job, program, tried).select(*keys, "gpu", lost.alias("#loss"))])
             at_worst = pl.col("gpu", "#loss").get(pl.col("#loss").arg_max())
             worst = [losses.group_by(keys, maintain_order=True).agg(at_worst)]
     if not worst:
@@ -100,20 +101,22 @@ def _worst_ratios(selection: Selection, kernel: KernelEntry, problems: np.ndarra
     This visits every point, so it works on arrays.
     """
     run = selection.run
-    column = "time_s" if run.sweep.kernels[kernel.name].work is None else "work_per_s"
+    columns = [name for name in ranked_by(run.objective) if name not in run.manifest.blank]
     worst, worst_gpus = np.zeros(len(kernel.launches)), np.zeros(len(kernel.launches), np.int64)
     for region in selection.regions(len(kernel.problems)):
         gpus = gpu_numbers(run, region).ravel()
-        read = partial(engine.blocks, run, kernels=[kernel.name], region=region, columns=[column])
-        best = np.concatenate([block.columns[column].reshape(-1, len(gpus)) for block in read(best=True)])
+        read = partial(engine.blocks, run, kernels=[kernel.name], region=region, columns=columns)
+        best = np.concatenate([loss(block.columns, run.objective).reshape(-1, len(gpus)) for block in read(best=True)])
         for block in read():
             rows = block.rows - kernel.launches.start
-            own, least = block.columns[column].reshape(-1, len(gpus)), best[problems[rows] - kernel.problems.start]
-            slower, faster = (own, least) if column == "time_s" else (least, own)
+            own = loss(block.columns, run.objective).reshape(-1, len(gpus))
+            least = best[problems[rows] - kernel.problems.start]
+            # With a kernel's work, a loss is the negative of a speed.
+            slower, faster = (own, least) if run.sweep.kernels[kernel.name].work is None else (least, own)
             with np.errstate(divide="ignore", invalid="ignore"):  # a launch may be repeated no times
                 ratios = np.where(own == least, 1, slower / faster)
-            ratios[np.isnan(own)] = np.inf
-            ratios[np.isnan(least)] = 0
+            ratios[np.isinf(own)] = np.inf
+            ratios[np.isinf(least)] = 0
             greatest = ratios.max(axis=1)
             worse = greatest > worst[rows]
             worst[rows[worse]], worst_gpus[rows[worse]] = greatest[worse], gpus[ratios[worse].argmax(axis=1)]
@@ -122,7 +125,8 @@ def _worst_ratios(selection: Selection, kernel: KernelEntry, problems: np.ndarra
 
 def _rows(run: RunFolder, program: Program, chosen: pl.DataFrame) -> pl.DataFrame:
     arch, *variation = gpu_columns(run, chosen["gpu"].to_numpy())
-    chosen = chosen.with_columns(*variation, worst_arch=arch, worst_loss=pl.col("#loss").replace(np.inf, None))
+    worst_loss = (pl.col("#loss") + 1) ** 2 - 1 if program.by_product else pl.col("#loss")  # which was of the root
+    chosen = chosen.with_columns(*variation, worst_arch=arch, worst_loss=worst_loss.replace(np.inf, None))
     rows = []
     for column, kernel in zip(launch_columns(program), program.kernels, strict=True):
         own = [axis for axis in kernel.axes if axis not in chosen or axis not in program.keys(kernel)]

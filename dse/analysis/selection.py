@@ -127,7 +127,7 @@ def gpu_figures(run: RunFolder, gpus: np.ndarray, names: Iterable[str]) -> dict[
     for number in np.flatnonzero(np.bincount(arch)):
         rows = arch == number
         changes = {name: axis[at[rows]] for (name, axis), at in zip(run.vary.items(), positions, strict=True)}
-        values = vary.apply(run.gpus[number].values, changes)
+        values = vary.apply(run.gpus[number].values, changes, figures)
         for name, column in figures.items():
             column[rows] = values[name]
     return figures

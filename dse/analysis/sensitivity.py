@@ -13,7 +13,7 @@ from dse.analysis.jobs import conformed, jobs, problem_axes
 from dse.analysis.selection import one_gpu
 from dse.arch import vary
 from dse.arch.constants import CONSTANTS
-from dse.arch.fields import FIELDS
+from dse.arch.fields import COSTS, FIELDS
 from dse.engine.frames import schema as schema_of
 from dse.engine.gpus import gpu_values
 from dse.engine.outdated import is_outdated, warn_of_gap
@@ -23,7 +23,7 @@ ONE_PERCENT_MORE = 1.01
 
 # Of the figures that are counts, these are amounts that a design could have more of. The others are rules.
 _AMOUNTS = ("sms", "schedulers", "max_warps_per_sm", "max_blocks_per_sm", "registers_per_sm")
-_NOT_OF_THE_DESIGN = ("tdp_w", "lat_dram_clock_mhz", *CONSTANTS)
+_NOT_OF_THE_DESIGN = ("lat_dram_clock_mhz", *COSTS, *CONSTANTS)
 
 
 def sensitivity(run: RunFolder, arch: str, at: Mapping[str, float | str] | None = None) -> pl.DataFrame:
@@ -32,7 +32,7 @@ def sensitivity(run: RunFolder, arch: str, at: Mapping[str, float | str] | None 
     assert selection.arch is not None
     values = gpu_values(run, selection.arch[0], selection.at)
     raised = _raised(values)
-    imagined = [values, *(vary.apply(values, {name: value}) for name, value in raised.items())]
+    imagined = [values, *(vary.linked(values, {name: value}) for name, value in raised.items())]
     percents = np.array([math.log(value / values[name], ONE_PERCENT_MORE) for name, value in raised.items()])
 
     types = schema_of(run, [])

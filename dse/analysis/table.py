@@ -15,10 +15,11 @@ from dse.analysis.selection import Selection, filtered, gpu_columns, select
 from dse.engine.frames import frames as point_frames
 from dse.engine.frames import points
 from dse.engine.frames import schema as schema_of
+from dse.engine.models import wants_energy
 from dse.engine.outdated import has_only_winners, warn_of_gap
 from dse.errors import InputError
 from dse.spec.suggest import unknown
-from dse.store.columns import TIME_BAND
+from dse.store.columns import ENERGY, TIME_BAND
 from dse.store.folder import RunFolder
 
 _WIDE = 8  # a row with every column takes the memory of about this many of those that tuning holds
@@ -31,6 +32,7 @@ _PROGRAM_RESULTS: dict[str, pl.DataType] = {
     "transfer_s": pl.Float64(),
     "work_per_s": pl.Float64(),
     "bottleneck": pl.String(),
+    **dict.fromkeys(ENERGY, pl.Float64()),
 }
 
 
@@ -131,7 +133,8 @@ def _program_table(run: RunFolder, where: str | None, best: int | None) -> Table
 
     A condition on a result of the program picks rows; any other limits the launches that it is tuned over.
     """
-    results = bands.types_with_band(run, _PROGRAM_RESULTS)
+    kinds = {name: kind for name, kind in _PROGRAM_RESULTS.items() if name not in ENERGY or name in run.columns}
+    results = bands.types_with_band(run, kinds)
     selection = select(run, where, {"variant_of": pl.String(), **results})
     all_jobs, types = jobs(run), schema_of(run, [])
     programs = [program for job in all_jobs for program in job.programs]
@@ -145,8 +148,9 @@ def _program_table(run: RunFolder, where: str | None, best: int | None) -> Table
             raise InputError(f"--where: `{condition}` mixes a program's results with {name}, which launches have")
     on_launches = replace(selection, conditions=[c for c in selection.conditions if c not in on_programs])
 
-    def read(_: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for job in all_jobs:
+    def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        wanted = {*columns, *(name for condition in on_programs for name in condition.names)}
+        for job in jobs(run, energy=wants_energy(wanted)):
             for region in tuning.regions(on_launches, [job]):
                 rows = _program_rows(run, job, tuning.tuned_programs(on_launches, job, region), best)
                 yield filtered(run, conformed(rows, schema | {"gpu": pl.Int64()}), on_programs)
@@ -159,6 +163,7 @@ def _program_rows(run: RunFolder, job: Job, tuned: pl.DataFrame, best: int | Non
         tuned = tuned.filter(pl.col("#place") < best).drop_nulls("time_s")
     tuned = tuned.sort(*job.problem_axes, "gpu", "#place")
     tuned = bands.with_ends(run, tuned, "time_s", TIME_BAND, bands.program_log_widths(run, tuned))
+    tuned = tuned.rename({f"#{name}": name for name in run.unclaimed(ENERGY)}, strict=False)
     is_variant = job.has_rivals or job.name != job.programs[0].name
     gpus = gpu_columns(run, tuned["gpu"].to_numpy())
     return tuned.with_columns(*gpus, kernel_s(run, job, tuned), variant_of=pl.lit(job.name if is_variant else None))

@@ -11,9 +11,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from dse.arch import names, vary
+from dse.arch import design, names, vary
 from dse.arch.constants import CONSTANTS, HOME
-from dse.arch.fields import FIELDS
+from dse.arch.fields import FIELDS, PRICES
 from dse.arch.files import ALIASES, GpuFile, read_gpu_file, stated_fields
 from dse.arch.gpu import Gpu, Origin
 from dse.errors import InputError
@@ -21,6 +21,9 @@ from dse.errors import InputError
 FOLDER = Path(str(resources.files("dse.arch_catalog")))
 HEADLINE = ("sms", "clock_mhz", "dram_peak_gbs")  # what a file with no base has to give
 MAX_BASES = 16
+# Figures from these tell more of the card that a file has as its base. Others make it another design.
+_OF_THE_SAME_CARD = ("driver", "calibrate", "deviceQuery", "nvidia-smi")
+_UNPRICED = dict.fromkeys(PRICES, math.nan)
 
 
 def ids() -> list[str]:
@@ -154,6 +157,11 @@ def _meant(name: str) -> list[str]:
 def _card(id: str) -> Gpu:
     file = _cards()[id]
     gpu = _overlay(_generation(file.header["cc"]), file)
+    tdp_w, by_tdp = gpu.values["tdp_w"], gpu.origins["tdp_w"]
+    usual = _UNPRICED | {"power_limit_w": tdp_w, "idle_w": round(gpu.values["idle_share"] * tdp_w, design.DIGITS)}
+    origins = dict.fromkeys(PRICES, Origin("published", "none")) | {"power_limit_w": by_tdp}
+    origins["idle_w"] = Origin("estimated", "power")
+    gpu = replace(gpu, values=_in_order({**usual, **gpu.values}), origins={**origins, **gpu.origins})
     if missing := FIELDS.keys() - gpu.values.keys():
         raise InputError(f"{file.path}: no file gives {', '.join(sorted(missing))}")
     return gpu
@@ -185,7 +193,7 @@ def _typical(cc: str, sms: float | None) -> Gpu:
     if sms:
         values = vary.apply(values, {"sms": sms, "l2_gbs": values["l2_gbs"] * sms / values["sms"]})
     origins = {**_borrowed(card.origins, card.id), **_borrowed(generation.origins, f"cc {cc}")}
-    return replace(generation, values={**values, **generation.values}, origins=origins)
+    return replace(generation, values={**values, **generation.values, **_UNPRICED}, origins=origins)
 
 
 def _borrowed(origins: Mapping[str, Origin], lender: str) -> dict[str, Origin]:
@@ -202,7 +210,7 @@ def _own_gpu(file: GpuFile, bases: int) -> Gpu:
         if cc and cc != base.cc:
             generation = _generation(cc)
             origins = {**base.origins, **_borrowed(generation.origins, f"cc {cc}")}
-            base = replace(generation, values={**base.values, **generation.values}, origins=origins)
+            base = replace(generation, values={**base.values, **generation.values, **_UNPRICED}, origins=origins)
         return _overlay(base, file)
     if not cc:
         raise InputError('it needs a base, such as base = "k20", or a compute capability, such as cc = "8.6"')
@@ -214,13 +222,26 @@ def _own_gpu(file: GpuFile, bases: int) -> Gpu:
 
 def _overlay(base: Gpu, file: GpuFile) -> Gpu:
     stated, origins = stated_fields(file, base.values)
-    values = vary.apply(base.values, stated)
+    values = vary.linked(base.values, stated)
+    told = {name for name, (kind, source) in origins.items() if kind == "measured" or source in _OF_THE_SAME_CARD}
+    before = vary.linked(base.values, {name: stated[name] for name in told if "base" in file.header})
+    if "area_mm2" in base.values:  # a generation has none, and its cards give their own
+        followers = design.followers(before, values, stated)
+        changed = [name for name, value in followers.items() if not math.isclose(value, values[name])]
+        origins |= dict.fromkeys(changed, Origin("estimated", "design"))
+        values |= {name: followers[name] for name in changed}
     id = file.header.get("id", file.path.stem)
     return Gpu(
         id=id,
         name=file.header.get("name", id),
         cc=base.cc,
         generation=file.header.get("generation", base.generation),
-        values={name: values[name] for name in FIELDS if name in values},
+        values=_in_order(values),
         origins={**base.origins, **origins},
     )
+
+
+def _in_order(values: Mapping[str, float]) -> dict[str, float]:
+    """One and the same NaN stands for every gap, so that equal GPUs compare equal."""
+    known = ((name, float(values[name])) for name in FIELDS if name in values)
+    return {name: math.nan if math.isnan(value) else value for name, value in known}

@@ -1,4 +1,4 @@
-"""The extended model's constants, as the catalog defines them."""
+"""The constants of the models of time, energy and area, as the catalog defines them."""
 
 import tomllib
 from importlib import resources
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FILE = Path(str(resources.files("dse.arch_catalog"))) / "constants.toml"
+ENERGY_FILE = FILE.with_name("energy.toml")
 HOME = "Hopper"  # the generation that they were measured on or fitted to
 
 
@@ -17,7 +18,10 @@ class Constant(NamedTuple):
     meaning: str
 
 
-CONSTANTS = {
-    name: Constant(**entry | {"bounds": tuple(entry["bounds"])})
-    for name, entry in tomllib.loads(FILE.read_text(encoding="utf-8")).items()
-}
+def _read(file: Path) -> dict[str, Constant]:
+    entries = tomllib.loads(file.read_text(encoding="utf-8"))
+    return {name: Constant(**entry | {"bounds": tuple(entry["bounds"])}) for name, entry in entries.items()}
+
+
+OF_TIME, OF_ENERGY = _read(FILE), _read(ENERGY_FILE)
+CONSTANTS = OF_TIME | OF_ENERGY

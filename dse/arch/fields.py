@@ -33,12 +33,26 @@ def _rate(meaning: str, positive: bool = True) -> Field:
 
 HALFWARP_STRICT, HALFWARP_SEGMENTS, LINE128, SECTOR32 = range(4)
 L1_NEVER, L1_OPT_IN, L1_BY_DEFAULT = range(3)
+DRAM_TYPES = ("gddr3", "gddr5", "gddr6", "gddr6x", "gddr7", "lpddr5", "hbm2", "hbm3")
+PRICES = ("price_usd", "price_usd_per_hour")  # NaN where none is known
+
+COSTS: dict[str, Field] = {
+    "tdp_w": Field("W", "Board power that the design is built for"),
+    "power_limit_w": Field("W", "The cap in force; by default tdp_w"),
+    "idle_w": Field("W", "Board power with the SMs' clock all but stopped", positive=False),
+    "rated_clock_mhz": Field("MHz", "Clock at which logic has its rated voltage"),
+    "logic_energy_scale": Field("ratio", "Logic's energy at the rated voltage, over Hopper's"),
+    "process_nm": Field("nm", "Process node", most=1000),
+    "area_mm2": Field("mm2", "Area of the die"),
+    "dram_type": _choice("Kind of memory", *DRAM_TYPES),
+    "price_usd": Field("USD", "Price to buy"),
+    "price_usd_per_hour": Field("USD/h", "Price to rent"),
+}
 
 FIELDS: dict[str, Field] = {
     "sms": _count("SMs", "Multiprocessors"),
     "clock_mhz": Field("MHz", "Shader clock under load"),
     "tensor_clock_share": _share("Part of that clock that is left to a kernel that uses tensor cores"),
-    "tdp_w": Field("W", "Board power; only for cost expressions"),
     # Limits on launches and on what an SM holds
     "max_warps_per_sm": _count("warps", "Resident warps"),
     "max_blocks_per_sm": _count("blocks", "Resident blocks"),
@@ -148,6 +162,7 @@ FIELDS: dict[str, Field] = {
     "pcie_share": _share("Part of that peak that a copy from pinned memory reaches"),
     "copy_latency_us": Field("us", "Fixed cost of a copy"),
     "copy_engines": _count("engines", "Copies that can overlap a kernel", positive=False),
+    **COSTS,
     **{
         name: Field(constant.unit, constant.meaning, False, least=constant.bounds[0], most=constant.bounds[1])
         for name, constant in CONSTANTS.items()

@@ -39,8 +39,10 @@ def checked(name: str, value: object, field: Field | None = None) -> float:
     return float(value)
 
 
-def spelled(name: str, value: float) -> float | str:
+def spelled(name: str, value: float) -> float | str | None:
     """A figure as files and tables show it."""
+    if math.isnan(value):
+        return None
     if name in FIELDS and FIELDS[name].choices:
         return FIELDS[name].choices[int(value)]
     return int(value) if value == int(value) else value

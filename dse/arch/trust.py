@@ -12,6 +12,12 @@ CHECKED_ON = {
     "Ampere": "1 kernel on an A100 and 1 on an RTX A6000",
     "Hopper": "124 kernels on an H100 and an H200",
 }
+POWER_CHECKED_ON = {
+    "Volta": "other people's kernels on a V100",
+    "Ampere": "one kernel on an A100 and an A40",
+    "Ada": "one kernel on an L40",
+    "Hopper": "124 kernels on an H100 and an H200",
+}
 
 
 def is_checked(gpu: Gpu) -> bool:
@@ -23,3 +29,9 @@ def trust(gpu: Gpu) -> str:
     if is_checked(gpu):
         return f"{gpu.generation} predictions were checked against {CHECKED_ON[gpu.generation]}."
     return f"There are no measurements for the {gpu.generation} generation: its predictions are unchecked."
+
+
+def energy_trust(gpu: Gpu) -> str:
+    if gpu.generation in POWER_CHECKED_ON:
+        return f"{gpu.generation}'s power was checked against {POWER_CHECKED_ON[gpu.generation]}."
+    return f"{gpu.generation}'s power is scaled from Hopper's by its cards' design power, and is unchecked."

@@ -1,8 +1,9 @@
 """Imagined GPUs: a real one with some figures changed, and what follows from them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from dse.arch import design
 from dse.arch.fields import FIELDS
 from dse.arch.figures import checked, unknown_field
 
@@ -32,6 +33,10 @@ def _with_the_carveout(follower: Any, before: Any, after: Any, gpu: Figures) -> 
     return follower + (after - before) * gpu["l1_pool_includes_shared"]
 
 
+def _with_the_process(follower: Any, before: Any, after: Any, gpu: Figures) -> Any:
+    return follower * (after / before) ** gpu["process_energy_exponent"]
+
+
 # In order, since a follower may lead. L2 and the block scheduler are on the chip, so they keep pace with its clock.
 LINKS = (
     Link("clock_mhz", "l2_gbs", _in_proportion),
@@ -43,6 +48,8 @@ LINKS = (
     Link("schedulers", "issue_per_clk", _in_proportion),
     Link("shared_per_sm_kib", "shared_per_block_kib", _with_all_of_shared),
     Link("shared_per_sm_kib", "l1_pool_kib", _with_the_carveout),
+    Link("process_nm", "logic_energy_scale", _with_the_process),
+    Link("tdp_w", "power_limit_w", _in_proportion),
 )
 
 
@@ -59,11 +66,24 @@ def moved(field: str) -> frozenset[str]:
     for link in LINKS:
         if link.leader in fields:
             fields.add(link.follower)
-    return frozenset(fields)
+    return frozenset(fields if fields.isdisjoint(design.LEADERS) else fields | design.FOLLOWERS)
 
 
-def apply(values: Figures, changes: Figures) -> dict[str, Any]:
-    """A GPU's values after `changes`, which are numbers or arrays that broadcast. A figure that is given stays."""
+def apply(values: Figures, changes: Figures, wanted: Collection[str] = design.FOLLOWERS) -> dict[str, Any]:
+    """A GPU's values after `changes`, which are numbers or arrays that broadcast. A figure that is given stays.
+
+    A changed design's area, power and prices take time to work out, and are left out unless one is `wanted`.
+    """
+    after = linked(values, changes)
+    if not any(moved(field) & design.LEADERS for field in changes):
+        return after
+    if design.FOLLOWERS.isdisjoint(wanted):
+        return {name: value for name, value in after.items() if name not in design.FOLLOWERS}
+    return after | design.followers(values, after, changes)
+
+
+def linked(values: Figures, changes: Figures) -> dict[str, Any]:
+    """The same for a GPU that is only described better, and so costs what it did."""
     changed = dict(changes)
     for leader, follower, move in LINKS:
         if leader in changed and follower not in changes and leader in values and follower in values:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from dse.cli.output import Format, FormatOption, as_text, print_rows
+from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text, print_rows
 from dse.cli.progress import progress_report
 from dse.errors import DseError, InputError
 from dse.store.out_file import CALIBRATION, MEASUREMENT, replacing
@@ -40,31 +40,36 @@ def measure(
     only: Annotated[list[str] | None, typer.Option(help="Time only this kernel; repeatable.")] = None,
     timeout: Annotated[float, typer.Option(min=0.1, max=1e6, help="Seconds for all the runs of one launch.")] = 60,
     nvcc: Annotated[Path | None, typer.Option(help="Compile with this nvcc.")] = None,
+    power: Annotated[bool, typer.Option("--power", help="Read the energy counter too; a second a launch.")] = False,
+    objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
-    """Time launches on the local GPU, and print the fastest of each problem."""
+    """Time launches on the local GPU, and print the best of each problem."""
     from dse.device import driver, measure
     from dse.device.candidates import Target
     from dse.device.worker import Worker
 
     if out.suffix.lower() in (".toml", ".cu", ".ptx"):
         raise InputError(f"--out {out}: that is the name of an input; the table is a CSV file")
-    wanted = Target(target, only or (), best, arch)
+    wanted = Target(target, only or (), best, arch, objective)
     axes = list(dict.fromkeys(axis for space in wanted.spaces.values() for axis in space.axes))
     predicted = ["predicted_s"] if best else []
+    power = power or wanted.objective != "time"
+    spent = [name for name in measure.OF_POWER if power and name not in axes]
+    status, time_s, *resources = measure.RESULTS
     with replacing(out, MEASUREMENT) as draft, Worker(driver.Device, timeout) as worker:
         gpu = wanted.gpu(worker.card)
         total, candidates = wanted.candidates(gpu)
-        results, stop = _collect(measure.measure(worker, gpu, candidates, nvcc), total)
+        results, stop = _collect(measure.measure(worker, gpu, candidates, nvcc, power, wanted.objective), total)
         with draft.open("w", encoding="utf-8", newline="") as file:
-            _print(["kernel", "arch", *axes, *measure.RESULTS, *predicted], results, Format.CSV, file)
+            _print(["kernel", "arch", *axes, status, time_s, *spent, *resources, *predicted], results, Format.CSV, file)
     _report_failures(results)
     if stop:
         print(f"Stopped early; {out} has the {len(results)} launches timed so far.", file=sys.stderr)
         raise stop
     if not (winners := measure.winners(results)):
         raise DseError("no launch could be timed")
-    _print(["kernel", *axes, "time_s", *predicted], winners, form)
+    _print(["kernel", *axes, "time_s", *spent[:2], *predicted], winners, form)
 
 
 def _collect(timed: Iterator["Measured"], total: int) -> tuple[list["Measured"], BaseException | None]:

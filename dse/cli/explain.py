@@ -11,9 +11,8 @@ from dse.analysis import explain as explaining
 from dse.analysis.breakdown import Breakdown
 from dse.analysis.explain import Explanation, SourceLine, spelled
 from dse.cli.frames import settings
-from dse.cli.output import Format, FormatOption, as_text, print_rows
-from dse.cli.results import RunArgument
-from dse.store.folder import RunFolder
+from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text, print_rows
+from dse.cli.results import RunArgument, opened
 
 WIDTH = 110
 LEAST_BUSY_SHOWN = 0.05
@@ -31,10 +30,11 @@ def explain(
         list[str] | None,
         typer.Option(metavar="AXIS=VALUE", help="Repeatable. Open axes take the first problem's best launch."),
     ] = None,
+    objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Say why one launch takes its time, and what would help."""
-    why = explaining.explain(RunFolder(run), kernel, arch, settings(at))
+    why = explaining.explain(opened(run, objective), kernel, arch, settings(at))
     if form == Format.JSON:
         print(json.dumps(_plain(why), indent=2))
     elif form == Format.CSV:
@@ -105,6 +105,7 @@ def _screen(why: Explanation) -> Iterator[str]:
         if share >= LEAST_BUSY_SHOWN
     ]
     yield from _section("Busy", ["    ".join(busy[at : at + 2]) for at in range(0, len(busy), 2)])
+    yield from _section("Energy", list(_energy(why)))
     yield from _section("Counters", list(_counters(why.counters)))
     yield from _section("Source", [text for site in why.sites[:LINES_SHOWN] for text in _site(site)])
     advice = [
@@ -148,6 +149,18 @@ def _section(title: str, lines: list[str]) -> Iterator[str]:
         yield ""
     for number, line in enumerate(lines):
         yield f"{'' if number else title:<11}{line}"
+
+
+def _energy(why: Explanation) -> Iterator[str]:
+    if why.energy_j is None or why.sustained_s is None or why.power_w is None:
+        return
+    size, unit = next(((size, unit) for size, unit in ((1, "J"), (1e-3, "mJ")) if why.energy_j >= size), (1e-6, "uJ"))
+    yield f"{why.energy_j / size:.4g} {unit} at {why.power_w:.0f} W, of a limit of {why.power_limit_w:.0f} W."
+    if why.sustained_s > 1.001 * (why.time_s or 0):
+        yield f"As it repeats, the clock falls to {why.sustained_mhz:.0f} MHz; it takes {_duration(why.sustained_s)}."
+    shares = sorted(((joules / why.energy_j, name) for name, joules in why.energy_parts_j.items()), reverse=True)
+    yield from textwrap.wrap(", ".join(f"{name} {share:.0%}" for share, name in shares if share >= 0.005), WIDTH - 11)
+    yield from textwrap.wrap(why.energy_trust or "", WIDTH - 11)
 
 
 def _counters(counters: Mapping[str, float]) -> Iterator[str]:

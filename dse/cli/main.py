@@ -26,6 +26,7 @@ COMMANDS = {
     "explain": "explain",
     "report": "report",
     "pareto": "architect",
+    "value": "value",
     "sensitivity": "architect",
     "portable": "architect",
     "occupancy": "occupancy",

@@ -20,6 +20,9 @@ class Format(StrEnum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", help="Only text is rounded.")]
+ObjectiveOption = Annotated[
+    str | None, typer.Option(metavar="time|energy|edp", help="What the best has least of. By default as in the sweep.")
+]
 
 
 def as_text(value: object) -> str:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from dse.cli.output import ObjectiveOption
+
 
 def report(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
@@ -14,13 +16,15 @@ def report(
     ] = None,
     measured: Annotated[Path | None, typer.Option(help="Measured times to plot against the predicted ones.")] = None,
     cost: Annotated[str | None, typer.Option(help="A GPU's cost for the Pareto front, as in `dse pareto`.")] = None,
+    objective: ObjectiveOption = None,
 ) -> None:
     """Write the cross-architecture report: one HTML file that works offline."""
+    from dse.analysis.energy import judged
     from dse.report.page import page
     from dse.store.folder import RunFolder
     from dse.store.out_file import REPORT, replacing
 
-    folder = RunFolder(run)
+    folder = judged(RunFolder(run), objective)
     with replacing(out, REPORT, [measured]) as draft:
         draft.write_text(page(folder, from_arch, measured, cost), encoding="utf-8")
     print(f"The report is {out}")

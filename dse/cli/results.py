@@ -13,10 +13,11 @@ import typer
 from dse.analysis import compare as comparing
 from dse.analysis import table as tables
 from dse.analysis import validate as validating
+from dse.analysis.energy import judged
 from dse.analysis.jobs import distinct
 from dse.cli.diff import diff
 from dse.cli.frames import print_frame, print_frames, settings
-from dse.cli.output import Format, FormatOption
+from dse.cli.output import Format, FormatOption, ObjectiveOption
 from dse.cli.streams import is_standard_output
 from dse.errors import InputError
 from dse.store.columns import BAND_IN_TEXT, SPEEDUP_BAND, TIME_BAND
@@ -44,6 +45,10 @@ class By(StrEnum):
     PROGRAM = "program"
 
 
+def opened(run: Path, objective: str | None) -> RunFolder:
+    return judged(RunFolder(run), objective)
+
+
 def table(
     run: RunArgument,
     best: Annotated[int | None, typer.Option(metavar="K", help="Only the K best of each problem and GPU.")] = None,
@@ -51,13 +56,14 @@ def table(
         str | None, typer.Option(metavar="EXPRESSION", help="Such as \"arch == 'k20' and n > 512\".")
     ] = None,
     by: Annotated[By, typer.Option(help="A row for each point, or for each tuned program.")] = By.POINT,
+    objective: ObjectiveOption = None,
     form: Annotated[
         TableFormat | None, typer.Option("--format", help="By default that of --out's suffix, or text.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of standard output.")] = None,
 ) -> None:
     """Print a run's results."""
-    folder = RunFolder(run)
+    folder = opened(run, objective)
     rows = tables.table(folder, by, where, best)
     suffixes = {f".{kind}": kind for kind in TableFormat}
     form = form or suffixes.get(out.suffix.lower() if out else "", TableFormat.TEXT)
@@ -120,10 +126,11 @@ def compare(
     at: AtOption = None,
     why: Annotated[bool, typer.Option("--why", help="Split each speedup into factors that multiply to it.")] = False,
     measured: Annotated[Path | None, typer.Option(metavar="FILE", help="Measured times, of one GPU or both.")] = None,
+    objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Compare two GPUs, with each program tuned for each."""
-    print_comparison(RunFolder(run), from_arch, to_arch, form, at=at, why=why, measured=measured)
+    print_comparison(opened(run, objective), from_arch, to_arch, form, at=at, why=why, measured=measured)
 
 
 def print_comparison(

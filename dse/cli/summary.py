@@ -6,15 +6,17 @@ from collections import Counter
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from dse.analysis.close_calls import close_launches, close_rivals
 from dse.arch.trust import is_checked
 from dse.cli.output import Format, as_text, counted, print_rows
+from dse.engine import frames
 from dse.engine.gpus import vary_labels
 from dse.engine.models import model_of
-from dse.store.columns import INTERNAL_ERROR, OK, STATUSES, TIME_BAND, UNLAUNCHABLE
-from dse.store.folder import RunFolder
+from dse.store.columns import ENERGY, INTERNAL_ERROR, OK, STATUSES, TIME_BAND, UNLAUNCHABLE
+from dse.store.folder import Leader, RunFolder
 
 MOST_BEST_ROWS, MOST_TABLE_ROWS, MOST_REASONS = 60, 400, 100
 MOST_TABLE_POINTS = 50_000  # that are read for a table
@@ -49,7 +51,7 @@ def _print_best(run: RunFolder) -> None:
     axes_of = {row["launch"]: row for row in launches.iter_rows(named=True)}
     rows, varied = [], vary_labels(run)
     close = close_launches(run, leaders)
-    for leader, others in zip_longest(leaders, close):
+    for leader, others, spent in zip_longest(leaders, close, _spent(run, leaders), fillvalue=None):
         kernel, axes = run.kernel_of(leader.launch), axes_of[leader.launch]
         tuned = {name: axes[name] for name in kernel.axes if name not in kernel.problem_axes}
         variation = {field: axis[at] for (field, axis), at in zip(varied.items(), leader.variation, strict=True)}
@@ -60,7 +62,8 @@ def _print_best(run: RunFolder) -> None:
             "best launch": _settings(tuned),
             "best variation": _settings(variation),
             "time_s": leader.time_s,
-            "work_per_s": -leader.loss if leader.loss < 0 else None,
+            "work_per_s": -leader.loss if leader.loss < 0 and not spent else None,
+            **(spent or {}),
             "bottleneck": run.manifest.words["bottleneck"][leader.bottleneck],
             "too close": others or None,
         }
@@ -76,6 +79,14 @@ def _print_best(run: RunFolder) -> None:
     print()
 
 
+def _spent(run: RunFolder, leaders: list[Leader]) -> list[dict[str, Any]]:
+    if run.objective == "time" or not leaders:
+        return []
+    where = np.array([(leader.arch, *leader.variation) for leader in leaders]).T
+    gpus, names = np.ravel_multi_index(tuple(where), run.manifest.gpu_shape), run.unclaimed(ENERGY)
+    return frames.points(run, [leader.launch for leader in leaders], gpus, names).select(names).to_dicts()
+
+
 def _print_best_programs(run: RunFolder) -> bool:
     """Where kernels are tied or are rivals, each one's own best would mislead."""
     if not any(program.tied or program.variant_of for program in run.sweep.programs.values()):
@@ -86,6 +97,7 @@ def _print_best_programs(run: RunFolder) -> bool:
     from dse.analysis.table import table
 
     frame = table(run, "program", best=1).collect().drop("status", "reason", *run.unclaimed(TIME_BAND))
+    frame = frame.drop(run.unclaimed(ENERGY) * (run.objective == "time"), strict=False)
     _print_first([column.name for column in frame if column.count()], frame.to_dicts())
     if close := [f"{job} in {counted(rows, 'row')}" for job, rows in close_rivals(run).items()]:
         print(

@@ -27,6 +27,7 @@ def sweep(
     arch: Annotated[list[str] | None, Option(metavar="ID", help="Replaces the file's GPUs; repeatable.")] = None,
     model: Annotated[str | None, Option(metavar="extended|hong-kim|roofline", help="[default: extended]")] = None,
     keep: Annotated[str, Option(metavar="all|time|best", help="What to store; the rest is recomputed.")] = "all",
+    objective: Annotated[str, Option(metavar="time|energy|edp", help="What the best launch has least of.")] = "time",
     workers: Annotated[int | None, Option(metavar="N", help="[default: the cores that this job has]")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")] = None,
     cluster: Annotated[str | None, Option(metavar="slurm|pbs|lsf|sge", help="Submit workers as batch jobs.")] = None,
@@ -52,7 +53,7 @@ def sweep(
         spec = load(file).narrowed(arch or (), only or (), settings or (), sample)
         out = out or Path("runs", spec.name)
         if dry_run:
-            _print_size(make_plan(spec, model, keep), out, form)
+            _print_size(make_plan(spec, model, keep, objective), out, form)
             return
         from dse.cli.progress import progress_report
         from dse.engine.sweep import run_sweep
@@ -63,6 +64,7 @@ def sweep(
                 out,
                 model=model,
                 keep=keep,
+                objective=objective,
                 workers=workers,
                 scheduler=scheduler,
                 cluster=cluster,

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dse.arch import catalog
 from dse.arch.files import PCIE_PEAK_GBS, gpu_file_text
 from dse.arch.gpu import Origin
+from dse.device import power
 from dse.device.bench import Bench
 from dse.device.driver import Card, Device
 from dse.device.mechanisms import MECHANISMS
+from dse.errors import DseError
 
 HEADING = "Written by `dse calibrate`. What is not listed comes from the catalog."
 REPORTED = Origin("published", "driver")
@@ -20,7 +22,15 @@ def calibrate(device: Device) -> str:
     """Run every micro-benchmark, and give the text of a GPU file."""
     catalog.known_capability(device.card.cc)
     bench = Bench(device)
-    return gpu_file(device.card, {name: value for mechanism in MECHANISMS for name, value in mechanism(bench)})
+    measured = {name: value for mechanism in MECHANISMS for name, value in mechanism(bench)}
+    base = catalog.find(id) if (id := catalog_id(device.card)) else catalog.capability(device.card.cc)
+    try:
+        limits = {"tdp_w": device.meter.default_limit_w, "power_limit_w": device.meter.limit_w}
+        measured |= power.figures(bench, {**base.values, "sms": device.card.sms, "clock_mhz": measured["clock_mhz"]})
+    except DseError as error:
+        logging.getLogger("dse").warning(f"power comes from the catalog: {error}")
+        limits = {}
+    return gpu_file(device.card, measured, limits)
 
 
 def catalog_id(card: Card) -> str | None:
@@ -29,7 +39,7 @@ def catalog_id(card: Card) -> str | None:
     return same[0] if len(same) == 1 else None
 
 
-def gpu_file(card: Card, measured: Mapping[str, float]) -> str:
+def gpu_file(card: Card, measured: Mapping[str, float], limits: Mapping[str, float] | None = None) -> str:
     reported: dict[str, float | str] = {
         "sms": card.sms,
         "dram_gb": round(card.memory_bytes / 2**30, 1),
@@ -37,6 +47,7 @@ def gpu_file(card: Card, measured: Mapping[str, float]) -> str:
         "ecc": "on" if card.ecc else "off",
         "l2_kib": card.l2_bytes // 1024,
         "copy_engines": min(card.copy_engines, 2),  # the host link has only two directions
+        **(limits or {}),
     }
     figures = {name: (value, REPORTED) for name, value in reported.items()}
     for name, value in measured.items():

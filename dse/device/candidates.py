@@ -11,6 +11,8 @@ from dse.device.driver import Card
 from dse.errors import InputError
 from dse.spec.load import load
 from dse.spec.space import Space, spaces
+from dse.spec.suggest import unknown
+from dse.store.columns import OBJECTIVES
 from dse.store.folder import RunFolder
 
 
@@ -23,8 +25,22 @@ class Candidate(NamedTuple):
 class Target:
     """A run or a sweep file. Mistakes in what the user asked for show here, before the GPU is opened."""
 
-    def __init__(self, path: Path, only: Sequence[str] = (), best: int | None = None, arch: str | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        only: Sequence[str] = (),
+        best: int | None = None,
+        arch: str | None = None,
+        objective: str | None = None,
+    ) -> None:
         self._run, self._best = RunFolder(path) if path.is_dir() else None, best
+        self.objective = objective or (self._run.objective if self._run else "time")
+        if self.objective not in OBJECTIVES:
+            raise InputError(unknown("--objective", self.objective, OBJECTIVES))
+        if best and self._run:
+            from dse.analysis.energy import judged
+
+            self._run = judged(self._run, objective)
         sweep = self._run.sweep if self._run else load(path)
         if best and not self._run:
             raise InputError(f"--best needs predictions: run `dse sweep {path}`, and measure its run")

@@ -3,15 +3,17 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dse.device.meter import Load, Meter
 from dse.errors import DseError
 
-REPLAYS = 5
+REPLAYS, QUEUED_REPLAYS = 5, 4
 GRAPH_S = 2e-3
 MOST_LAUNCHES_IN_GRAPH = 100
 
@@ -165,6 +167,34 @@ class Device:
 
     def queued_s(self, enqueue: Enqueue) -> float:
         """The time of one launch among many: the median of five replays of a graph of about 2 ms, over its length."""
+        graph, launches = self._graph(enqueue)
+        return median(self._elapsed_s(graph.launch) for _ in range(REPLAYS)) / launches
+
+    @cached_property
+    def meter(self) -> Meter:
+        return Meter(self._cupy.cuda.Device(0).pci_bus_id)
+
+    def sustained(self, enqueue: Enqueue) -> Load:
+        """The power and the time of one launch among many, once both have settled."""
+        meter, (graph, launches) = self.meter, self._graph(enqueue)
+
+        def replay() -> Any:
+            graph.launch()
+            return self._stream.record()
+
+        # Replays wait in the queue, so that the GPU never waits for the host.
+        ends = [replay() for _ in range(QUEUED_REPLAYS)]
+
+        def advance() -> int:
+            ends.pop(0).synchronize()
+            ends.append(replay())
+            return launches
+
+        load = meter.load(advance)
+        self.wait()
+        return load
+
+    def _graph(self, enqueue: Enqueue) -> tuple[Any, int]:
         self._elapsed_s(enqueue)  # loads the code and warms the caches
         launches = min(max(round(GRAPH_S / self._elapsed_s(enqueue)), 1), MOST_LAUNCHES_IN_GRAPH)
         self._stream.begin_capture()
@@ -172,7 +202,7 @@ class Device:
             enqueue()
         graph = self._stream.end_capture()
         graph.launch()  # the first launch of a graph also uploads it
-        return median(self._elapsed_s(graph.launch) for _ in range(REPLAYS)) / launches
+        return graph, launches
 
     def awaited_s(self, enqueue: Enqueue, repeats: int) -> float:
         """The median time, by the host's clock, to start something and see it end."""

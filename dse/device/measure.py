@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from dse.arch.gpu import Gpu
@@ -13,24 +14,34 @@ from dse.compile.code import CodeMaker
 from dse.compile.options import parse_options
 from dse.device.candidates import Candidate
 from dse.device.driver import Geometry, Resources
+from dse.device.meter import Load
 from dse.device.packing import pack
 from dse.device.timer import TimingJob
 from dse.device.worker import Outcome, Worker
 from dse.errors import CompileError, DseError, UnsupportedError
+from dse.model.energy import outlay
 from dse.ptx import Module, parse
 from dse.spec.launch import Launch, Variant
 from dse.spec.space import Space
 
 RESULTS = ("status", "time_s", *Resources._fields, "reason")
+OF_POWER = ("power_w", "energy_j", "sustained_s", "sm_mhz", "capped")
 
 
 class Measured(NamedTuple):
     space: Space
     cells: dict[str, Any]  # its row of the table
-    speed: float  # its work a second, or its launches a second if it states no work
+    speed: float  # its work, or its launches if it states none, for a unit of the objective
 
 
-def measure(worker: Worker, gpu: Gpu, candidates: Iterable[Candidate], nvcc: Path | None = None) -> Iterator[Measured]:
+def measure(
+    worker: Worker,
+    gpu: Gpu,
+    candidates: Iterable[Candidate],
+    nvcc: Path | None = None,
+    power: bool = False,
+    objective: str = "time",
+) -> Iterator[Measured]:
     cc = int(worker.card.cc.replace(".", ""))
     if cc < targets.TARGETS[0]:
         raise DseError(
@@ -40,16 +51,22 @@ def measure(worker: Worker, gpu: Gpu, candidates: Iterable[Candidate], nvcc: Pat
         logging.getLogger("dse").warning(f"the times are those of the local {worker.card.name}, which is no {gpu.id}")
     for candidate in candidates:
         space, axes = candidate.space, candidate.space.row(candidate.row)
-        outcome = _time_row(worker, space, axes, gpu, cc, nvcc)
+        outcome = _time_row(worker, space, axes, gpu, cc, nvcc, power)
         cells = {"kernel": space.name, "arch": gpu.id, **axes, "predicted_s": candidate.predicted_s}
         cells |= {"status": outcome.status, "time_s": outcome.time_s, "reason": outcome.reason or None}
         cells |= outcome.resources._asdict() if outcome.resources else {}
+        spent = outcome.time_s
+        if load := outcome.load:
+            energy_j = float(f"{load.power_w * load.sustained_s:.5g}")
+            cells = load._asdict() | {"energy_j": energy_j} | cells  # an axis keeps its name
+        if objective != "time":
+            spent = load and float(outlay(energy_j, load.sustained_s, objective == "edp"))
         work = space.value("work", axes, gpu.values) if space.kernel.work else 1
-        yield Measured(space, cells, work / outcome.time_s if outcome.time_s else 0)
+        yield Measured(space, cells, work / spent if spent else 0)
 
 
 def winners(results: Iterable[Measured]) -> list[Measured]:
-    """The fastest launch of each problem."""
+    """The best launch of each problem."""
     problems = defaultdict(list)
     for result in results:
         if result.cells["status"] == "ok":
@@ -77,11 +94,15 @@ def job_for(
     )
 
 
-def _time_row(worker: Worker, space: Space, axes: dict[str, Any], gpu: Gpu, cc: int, nvcc: Path | None) -> Outcome:
+def _time_row(
+    worker: Worker, space: Space, axes: dict[str, Any], gpu: Gpu, cc: int, nvcc: Path | None, power: bool
+) -> Outcome:
     """The time covers all of `repeat`, as a prediction does."""
     if space.kernel.source is None:
         return Outcome("unsupported", "it is given by counts, and has no source to run")
-    total_s = 0.0
+    # An eviction's energy, or that of the host's waits, cannot be told from the launch's.
+    power = power and space.kernel.cache != "cold" and not space.kernel.synchronize
+    total_s, loads = 0.0, []
     for launch, weight in space.steps(axes, gpu.values):
         if launch.failure:
             return Outcome(*launch.failure)
@@ -91,11 +112,18 @@ def _time_row(worker: Worker, space: Space, axes: dict[str, Any], gpu: Gpu, cc: 
             job = job_for(space, axes, launch, gpu, cc, nvcc)
         except (CompileError, UnsupportedError) as error:
             return Outcome("compile_failed" if isinstance(error, CompileError) else "unsupported", str(error))
-        outcome = worker.time(job) if weight else Outcome("ok", time_s=0)
+        outcome = worker.time(job._replace(power=power)) if weight else Outcome("ok", time_s=0)
         if outcome.time_s is None:
             return outcome
         total_s += weight * outcome.time_s
-    return outcome._replace(time_s=float(f"{total_s:.5g}"))
+        loads += [outcome.load._replace(sustained_s=weight * outcome.load.sustained_s)] if outcome.load else []
+    return outcome._replace(time_s=float(f"{total_s:.5g}"), load=_one_after_another(loads) if loads else None)
+
+
+def _one_after_another(loads: list[Load]) -> Load:
+    powers_w, times_s, clocks_mhz, capped = zip(*loads, strict=True)
+    power_w, sm_mhz = fmean(powers_w, times_s), fmean(clocks_mhz, times_s)
+    return Load(round(power_w, 1), float(f"{sum(times_s):.5g}"), round(sm_mhz), any(capped))
 
 
 @lru_cache(maxsize=16)

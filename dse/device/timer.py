@@ -23,6 +23,7 @@ class TimingJob(NamedTuple):
     variables: tuple[tuple[str, Buffer | Packed], ...] = ()
     cold: bool = False
     synchronize: bool = False
+    power: bool = False  # whether to measure that too
     buffers: tuple[Buffer, ...] = ()
 
 

@@ -8,6 +8,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple, Self
 
 from dse.device.driver import Card, Device, Resources
+from dse.device.meter import Load
 from dse.device.timer import Timer, TimingJob
 from dse.errors import DseError
 
@@ -17,6 +18,7 @@ class Outcome(NamedTuple):
     reason: str = ""
     time_s: float | None = None
     resources: Resources | None = None
+    load: Load | None = None
 
 
 class Worker:
@@ -90,6 +92,7 @@ def _attempt(timer: Timer, job: TimingJob, pipe: Connection) -> Outcome:
     try:
         ready = timer.prepare(job)
         pipe.send(None)
-        return Outcome("ok", "", timer.time_s(job, ready), ready.resources)
+        time_s = timer.time_s(job, ready)
+        return Outcome("ok", "", time_s, ready.resources, timer.device.sustained(ready.enqueue) if job.power else None)
     except (RuntimeError, MemoryError, ArithmeticError, ValueError) as error:
         return Outcome("faulted" if timer.device.has_faulted() else "unlaunchable", str(error))

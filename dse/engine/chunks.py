@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from dse.arch.fields import FIELDS
 from dse.engine.batches import WINDOW, fields_read, job_of, pieces, space_of
 from dse.engine.gpus import Region, movers, positions, region_shape, values_at
-from dse.engine.models import CELL_FIELDS, Columns, evaluate, model_of
+from dse.engine.models import CELL_FIELDS, Columns, evaluate, model_of, wants_energy
 from dse.engine.winners import Winners, blank_columns, loss
 from dse.store.folder import Chunk, Leader, Receipt, RunFolder, Tally
 from dse.store.manifest import KernelEntry
@@ -22,21 +23,22 @@ SUMMARY_PROBLEMS = 24
 
 
 class Box:
-    """A region of a run's GPUs, on which launches are evaluated."""
+    """A region of a run's GPUs, on which launches are evaluated for the columns `names`."""
 
-    def __init__(self, run: RunFolder, region: Region) -> None:
-        self.run, self.shape = run, region_shape(region)
+    def __init__(self, run: RunFolder, region: Region, names: Sequence[str]) -> None:
+        self.run, self.shape, self.names = run, region_shape(region), names
+        self.with_energy = wants_energy(names)
         self.where = positions(region)
-        self.values = values_at(run.gpus, run.vary, self.where)
         self.gpus = math.prod(self.shape)
         read = CELL_FIELDS.union(*fields_read(run).values())
+        self.values = values_at(run.gpus, run.vary, self.where, FIELDS if self.with_energy else read)
         self.cells = math.prod(compress(self.shape, movers(run.vary, read)))
         many = run.points >= LOOP_FROM_POINTS and self.gpus >= LOOP_FROM_GPUS * self.cells
         self.looped = many and not model_of(run).classic
         self.tally: Tally = Counter()  # of all that it has evaluated
 
-    def points(self, launches: np.ndarray, names: Sequence[str]) -> Columns:
-        columns = blank_columns(names, (len(launches), *self.shape))
+    def points(self, launches: np.ndarray) -> Columns:
+        columns = blank_columns(self.names, (len(launches), *self.shape))
         for at, computed in self._evaluate(launches):
             for name in columns.keys() & computed.keys():
                 columns[name][at] = computed[name]
@@ -52,7 +54,7 @@ class Box:
 
         for piece in pieces(self.run, launches, self.cells, len(launches)):
             job = job_of(self.run, piece, self.where, self.values)
-            outcome, best = best_points(job, self.values, piece.launches, problems[piece.at])
+            outcome, best = best_points(job, self.values, piece.launches, problems[piece.at], self.run.objective)
             self.tally += outcome.tally(len(piece.launches) * self.gpus)
             winners.add_best(np.unique(problems[piece.at]), best)
 
@@ -65,7 +67,7 @@ class Box:
         cells = self.cells if self.looped else self.gpus
         for piece in pieces(self.run, launches, cells, MOST_POINTS // self.gpus):
             job = job_of(self.run, piece, self.where, self.values)
-            outcome = evaluate(model_of(self.run), job, self.values, loop)
+            outcome = evaluate(model_of(self.run), job, self.values, loop, self.with_energy)
             self.tally += outcome.tally(len(piece.launches) * self.gpus)
             yield piece.at, outcome.columns
 
@@ -76,15 +78,15 @@ def overlap(a: range, b: range) -> range:
 
 def compute_chunk(run: RunFolder, chunk: Chunk) -> None:
     slices = run.chunk_slices(chunk)
-    rows, box = range(slices[0].start, slices[0].stop), Box(run, slices[1:])
+    rows, box = range(slices[0].start, slices[0].stop), Box(run, slices[1:], run.manifest.stored)
     if run.keep == "best":
-        winners = Winners(rows, box.shape, run.manifest.stored)
+        winners = Winners(rows, box.shape, run.manifest.stored, run.objective)
         for kernel in run.kernels.values():
             for launches, problems in launches_of(run, kernel, rows):
                 box.add_best(winners, launches, problems)
         columns, problems = winners.columns, np.array(rows)
     else:
-        columns = box.points(np.arange(rows.start, rows.stop), run.manifest.stored)
+        columns = box.points(np.arange(rows.start, rows.stop))
         problems = np.concatenate([_problems(run, k, overlap(k.launches, rows)) for k in run.kernels.values()])
     run.require_unchanged()
     run.results.write(slices, columns)
@@ -113,7 +115,7 @@ def summary_problems(run: RunFolder) -> list[int]:
 
 
 def _leaders(run: RunFolder, slices: Region, problems: np.ndarray, columns: Columns) -> Iterator[Leader]:
-    losses = loss(columns)
+    losses = loss(columns, run.objective)
     for problem in summary_problems(run):
         rows = np.flatnonzero(problems == problem)
         for arch in range(losses.shape[1] if len(rows) else 0):

@@ -6,7 +6,7 @@ for `arch` and one for each `vary` field. So a value is only as broad as the axe
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -30,11 +30,13 @@ def positions(region: Region) -> Positions:
     return np.ix_(np.arange(1), *(np.arange(part.start, part.stop) for part in region))[1:]
 
 
-def values_at(gpus: Sequence[Gpu], axes: Mapping[str, np.ndarray], where: Positions) -> dict[str, np.ndarray]:
+def values_at(
+    gpus: Sequence[Gpu], axes: Mapping[str, np.ndarray], where: Positions, wanted: Collection[str] = FIELDS
+) -> dict[str, np.ndarray]:
     names = list(gpus[0].values)
     table = np.array([[gpu.values[name] for gpu in gpus] for name in names], float)
     changes = {field: axis[at] for (field, axis), at in zip(axes.items(), where[1:], strict=True)}
-    return vary.apply(dict(zip(names, table[:, where[0]], strict=True)), changes)
+    return vary.apply(dict(zip(names, table[:, where[0]], strict=True)), changes, wanted)
 
 
 def movers(axes: Iterable[str], fields: Iterable[str]) -> list[bool]:

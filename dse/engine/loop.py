@@ -17,14 +17,17 @@ from numba.extending import intrinsic, overload, register_jitable
 
 import dse.model
 from dse.jit import compiler
-from dse.model import ops
+from dse.model import energy, ops
 from dse.model.demand import Demand
 from dse.model.timing import Speeds, launch_time_s, timing
 
 TILE = 256  # GPUs whose speeds stay in the processor's L1 while every launch passes over them
 OUTPUTS = ("time_s", "cycles", "bottleneck", "mwp", "cwp")
 TIME, CYCLES, BOTTLENECK, MWP, CWP = (TILE * at for at in range(len(OUTPUTS)))  # where each starts in a scratch row
-SPEEDS = len(Speeds._fields)
+SPEEDS, DEMANDS = len(Speeds._fields), len(Demand._fields)
+# For energy, a tile has a GPU's `Supply` after its speeds, and a step its `Charge` after its demand.
+SUPPLY = SPEEDS * TILE
+ENERGY, SUSTAINED, EXCESS, LOSS = (TILE * at for at in range(1, 5))  # in a scratch row, after TIME
 
 compiled = compiler(__file__, *sorted(Path(dse.model.__file__).parent.glob("*.py")))
 INLINE: Any = {"error_model": "numpy", "forceinline": True}
@@ -61,12 +64,13 @@ def _reader(record: Any, stride: int) -> Any:
 
 
 _demand, _speeds = _reader(Demand, 1), _reader(Speeds, TILE)
+_charge, _supply = _reader(energy.Charge, 1), _reader(energy.Supply, TILE)
 
 
 @inlined
 def _load_tile(tile: np.ndarray, speeds: np.ndarray, start: int, count: int) -> None:
     # Fixed distances between the fields let the compiler see that the loops' stores cannot touch them.
-    for field in range(SPEEDS):
+    for field in range(len(speeds)):
         source, target = speeds[field, start:], tile[field * TILE :]
         for gpu in range(count):
             target[gpu] = source[gpu]
@@ -91,7 +95,7 @@ def all_points(demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, spee
     cells, launches, steps = weights.shape
     gpus = speeds.shape[2]
     results = np.empty((len(OUTPUTS), launches, cells, gpus), np.float32)
-    tile, row = np.empty(SPEEDS * TILE, np.float32), np.empty(len(OUTPUTS) * TILE, np.float32)
+    tile, row = np.empty(speeds.shape[1] * TILE, np.float32), np.empty(len(OUTPUTS) * TILE, np.float32)
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
@@ -148,18 +152,33 @@ def best_points(
                         time_s[:] = 0
                         add_times(demand[cell, launch], weights[cell, launch], tile, count, time_s)
                         _keep_better(time_s, work[cell, launch], launch, count, lowest, best_s, winner)
-                # Few launches win anywhere in a tile, so only they pay for the rest of the equations.
-                bottleneck, launch = bottlenecks[problem, cell, start:], _next_winner(winner, count, -1, stop)
-                while launch < stop:
-                    asked = _demand(demand[cell, launch, 0], 0)
-                    for gpu in range(count):
-                        time_s[gpu] = timing(asked, _speeds(tile, gpu)).bottleneck
-                    for gpu in range(count):
-                        bottleneck[gpu] = ops.where(winner[gpu] == launch, np.uint8(time_s[gpu]), bottleneck[gpu])
-                    launch = _next_winner(winner, count, launch, stop)
-                for gpu in range(count):
-                    winner[gpu] = numbers[np.uint32(winner[gpu])]
+                asked, bottleneck = demand[cell], bottlenecks[problem, cell, start:]
+                _describe_winners(asked, tile, count, stop, numbers, winner, bottleneck, time_s)
     return times, winners, bottlenecks
+
+
+@inlined
+def _describe_winners(
+    demand: np.ndarray,
+    tile: np.ndarray,
+    count: int,
+    stop: int,
+    numbers: np.ndarray,
+    winner: np.ndarray,
+    bottleneck: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Few launches win anywhere in a tile, so only they pay for the rest of the equations."""
+    launch = _next_winner(winner, count, -1, stop)
+    while launch < stop:
+        asked = _demand(demand[launch, 0], 0)
+        for gpu in range(count):
+            scratch[gpu] = timing(asked, _speeds(tile, gpu)).bottleneck
+        for gpu in range(count):
+            bottleneck[gpu] = ops.where(winner[gpu] == launch, np.uint8(scratch[gpu]), bottleneck[gpu])
+        launch = _next_winner(winner, count, launch, stop)
+    for gpu in range(count):
+        winner[gpu] = numbers[np.uint32(winner[gpu])]
 
 
 @inlined
@@ -181,3 +200,122 @@ def _next_winner(winner: np.ndarray, count: int, after: int, stop: int) -> int:
     for gpu in range(count):
         following = min(following, winner[gpu] if winner[gpu] > after else stop)
     return following
+
+
+@inlined
+def _least_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> None:
+    """As if the clock never fell: exact where EXCESS, the power over the limit, is 0, and too little elsewhere."""
+    row[:LOSS] = 0
+    for step in range(len(weights) - 1, -1, -1):
+        weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
+        if weight > 0:
+            for gpu in range(count):
+                timed, supply = timing(asked, _speeds(tile, gpu)), _supply(tile, SUPPLY + gpu)
+                power_w = energy.burst(charge, timed.time_s, timed.cycles, supply).power_w
+                row[TIME + gpu] += weight * timed.time_s
+                row[ENERGY + gpu] += weight * (ops.minimum(power_w, supply.limit_w) * timed.time_s)
+                row[SUSTAINED + gpu] += weight * timed.time_s
+                row[EXCESS + gpu] += ops.maximum(np.float32(0), power_w - supply.limit_w)
+
+
+@inlined
+def _exact_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> None:
+    row[:EXCESS] = 0
+    for step in range(len(weights) - 1, -1, -1):
+        weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
+        if weight > 0:
+            for gpu in range(count):
+                speeds = _speeds(tile, gpu)
+                timed = timing(asked, speeds)
+                steady = energy.repeated(asked, charge, timed, speeds, _supply(tile, SUPPLY + gpu))
+                row[TIME + gpu] += weight * timed.time_s
+                row[ENERGY + gpu] += weight * steady.energy_j
+                row[SUSTAINED + gpu] += weight * steady.sustained_s
+
+
+@compiled
+def all_energies(demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, speeds_of: np.ndarray) -> np.ndarray:
+    """As `all_points`, for the energy and the sustained time."""
+    (cells, launches, _), gpus = weights.shape, speeds.shape[2]
+    results = np.empty((2, launches, cells, gpus), np.float32)
+    tile, row = np.empty(speeds.shape[1] * TILE, np.float32), np.empty(LOSS, np.float32)
+    for cell in range(cells):
+        for start in range(0, gpus, TILE):
+            count = min(TILE, gpus - start)
+            _load_tile(tile, speeds[speeds_of[cell]], start, count)
+            for launch in range(launches):
+                _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
+                for output in range(2):
+                    source, target = row[ENERGY + output * TILE :], results[output, launch, cell, start:]
+                    for gpu in range(count):
+                        target[gpu] = source[gpu]
+    return results
+
+
+@compiled
+def thriftiest_points(
+    demand: np.ndarray,
+    weights: np.ndarray,
+    speeds: np.ndarray,
+    speeds_of: np.ndarray,
+    ok: np.ndarray,
+    work: np.ndarray,
+    problem_starts: np.ndarray,
+    numbers: np.ndarray,
+    with_delay: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """As `best_points`, by energy or by energy times time; and then the winners' energy and sustained time."""
+    cells, problems, gpus = len(weights), len(problem_starts) - 1, speeds.shape[2]
+    shape = (problems, cells, gpus)
+    kept, winners, bottlenecks = np.empty((3, *shape), np.float32), np.empty(shape, np.int32), np.empty(shape, np.uint8)
+    tile, row = np.empty(speeds.shape[1] * TILE, np.float32), np.empty(LOSS + TILE, np.float32)
+    best = np.empty(LOSS + TILE, np.float32)
+    for cell in range(cells):
+        for start in range(0, gpus, TILE):
+            count = min(TILE, gpus - start)
+            _load_tile(tile, speeds[speeds_of[cell]], start, count)
+            for problem in range(problems):
+                first, stop = problem_starts[problem], problem_starts[problem + 1]
+                winner = winners[problem, cell, start:]
+                best[:LOSS], best[LOSS:], winner[:count] = np.nan, np.inf, first
+                for launch in range(first, stop):
+                    if not ok[cell, launch]:
+                        continue
+                    _least_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
+                    leads, capped_leads = _losses(row, work[cell, launch], with_delay, count, best)
+                    # The lower clock is sought only for a launch that could win even so.
+                    if capped_leads:
+                        _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
+                        leads, _ = _losses(row, work[cell, launch], with_delay, count, best)
+                    if leads:
+                        _keep_thriftier(row, launch, count, best, winner)
+                for output in range(3):
+                    source, target = best[output * TILE :], kept[output, problem, cell, start:]
+                    for gpu in range(count):
+                        target[gpu] = source[gpu]
+                bottleneck = bottlenecks[problem, cell, start:]
+                _describe_winners(demand[cell], tile, count, stop, numbers, winner, bottleneck, row)
+    return kept[0], winners, bottlenecks, kept[1], kept[2]
+
+
+@inlined
+def _losses(row: np.ndarray, work: float, with_delay: bool, count: int, best: np.ndarray) -> tuple[int, int]:
+    """Fills in LOSS, and counts the GPUs on which it is the lowest yet, and those of them that pass their limit."""
+    leads = capped_leads = np.int32(0)
+    for gpu in range(count):
+        row[LOSS + gpu] = loss = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], work, with_delay)
+        is_lower = loss < best[LOSS + gpu]
+        leads = np.int32(leads + is_lower)
+        capped_leads = np.int32(capped_leads + (is_lower & (row[EXCESS + gpu] > 0)))
+    return leads, capped_leads
+
+
+@inlined
+def _keep_thriftier(row: np.ndarray, launch: int, count: int, best: np.ndarray, winner: np.ndarray) -> None:
+    for gpu in range(count):
+        better = row[LOSS + gpu] < best[LOSS + gpu]
+        winner[gpu] = ops.maximum(winner[gpu], ops.where(better, np.int32(launch), np.int32(0)))
+        best[TIME + gpu] = ops.where(better, row[TIME + gpu], best[TIME + gpu]) + np.float32(0)
+        best[ENERGY + gpu] = ops.where(better, row[ENERGY + gpu], best[ENERGY + gpu]) + np.float32(0)
+        best[SUSTAINED + gpu] = ops.where(better, row[SUSTAINED + gpu], best[SUSTAINED + gpu]) + np.float32(0)
+        best[LOSS + gpu] = ops.minimum(row[LOSS + gpu], best[LOSS + gpu])

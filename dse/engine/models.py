@@ -1,22 +1,21 @@
 """From workloads and GPU values to result columns, under each model."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dse.arch.gpu import select
 from dse.cache import code_digest
 from dse.engine.gpus import GpuValues
-from dse.model import extended, hong_kim, launchable, roofline
+from dse.model import energy, extended, hong_kim, launchable, roofline
 from dse.model.demand import Demand
 from dse.model.occupancy import Limits, Residency
 from dse.model.pipes import Pipes
-from dse.model.timing import Rates, Speeds, speeds, timing
+from dse.model.timing import Speeds, timing
 from dse.model.traffic import Caches
-from dse.store.columns import COLUMNS, OK, UNLAUNCHABLE, UNSUPPORTED
+from dse.store.columns import COLUMNS, ENERGY, OK, UNLAUNCHABLE, UNSUPPORTED
 from dse.store.folder import RunFolder, Tally, reason_code
 from dse.store.workloads import Batch
 from dse.workload.record import Shape, Values, Workload
@@ -29,13 +28,13 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    "extended": Model(("mwp", "cwp", "l1_hit_rate", "l2_hit_rate")),
+    "extended": Model(("mwp", "cwp", "l1_hit_rate", "l2_hit_rate", *ENERGY)),
     "hong-kim": Model(("mwp", "cwp", "hong_kim_case", "cpi"), hong_kim.predict),
     "roofline": Model((), roofline.predict),
 }
 EXTENDED = MODELS["extended"]
 # A change in any other field of a GPU takes only the timing step again.
-CELL_FIELDS = frozenset([*Limits._fields, *Caches._fields, *Pipes._fields])
+CELL_FIELDS = frozenset([*Limits._fields, *Caches._fields, *Pipes._fields, *energy.Tariff._fields])
 NO_FINITE_TIME = "the model gives no finite time, since a count is too large or the profiled GPU cannot launch it"
 
 Columns = dict[str, np.ndarray]
@@ -70,31 +69,56 @@ class Prepared(NamedTuple):
     outcome: Outcome
     demand: Demand
     speeds: Speeds
+    # Only where energy is asked for
+    charge: energy.Charge | None = None
+    supply: energy.Supply | None = None
 
 
 def model_of(run: RunFolder) -> Model:
     return MODELS[run.model]
 
 
+def wants_energy(names: Iterable[str]) -> bool:
+    return not set(ENERGY).isdisjoint(names)
+
+
+def why_no_energy(model: str, columns: Sequence[str]) -> str | None:
+    if MODELS[model].classic:
+        return f"the {model} model gives no energy; sweep with --model extended"
+    if missing := [name for name in ("energy_j", "sustained_s") if name not in columns]:
+        return f"an axis has taken the name {missing[0]}; rename it"
+    return None
+
+
 def model_digest() -> str:
     """Of the code that turns a run's workloads and counts into points."""
-    return code_digest("model/*.py", "workload/*.py", "arch/vary.py", "spec/loop.py", "engine/models.py")
+    design = (f"arch/{name}.py" for name in ("vary", "design", "area", "power"))
+    return code_digest("model/*.py", "workload/*.py", *design, "spec/loop.py", "engine/models.py")
 
 
 @np.errstate(all="ignore")
-def prepare(job: ModelJob, values: GpuValues) -> Prepared:
+def prepare(job: ModelJob, values: GpuValues, with_energy: bool = False) -> Prepared:
     batch = job.batch
     resident, moved, demand = extended.demands(batch.work, batch.which, values)
     dram_bytes = (moved.dram_read_bytes + moved.dram_write_bytes) * batch.work.shape.blocks[batch.which]
     outcome = _untimed(job, resident, values)
     outcome.columns["dram_bytes"] = _total(batch.weights, dram_bytes)
     outcome.columns.update(l1_hit_rate=_first(batch, moved.l1_hit_rate), l2_hit_rate=_first(batch, moved.l2_hit_rate))
-    rates = Rates(*(np.asarray(field, np.float32) for field in select(Rates, values)))
-    return Prepared(outcome, demand, speeds(rates))
+    prepared = Prepared(outcome, demand, extended.speeds_of(values))
+    if not with_energy:
+        return prepared
+    _, charge = extended.spending(batch.work, batch.which, moved, demand, values)
+    return prepared._replace(charge=charge, supply=energy.supply(values))
 
 
 @np.errstate(all="ignore")
-def evaluate(model: Model, job: ModelJob, values: GpuValues, loop: Callable[..., Columns] | None = None) -> Outcome:
+def evaluate(
+    model: Model,
+    job: ModelJob,
+    values: GpuValues,
+    loop: Callable[..., Columns] | None = None,
+    with_energy: bool = False,
+) -> Outcome:
     """Every column. `loop` stands in for the extended model's timing step under NumPy, and gives the same numbers."""
     weights = job.batch.weights * job.scale
     if model.classic:
@@ -103,14 +127,28 @@ def evaluate(model: Model, job: ModelJob, values: GpuValues, loop: Callable[...,
         timed = _over_steps(job.batch, weights, prediction, model.columns)
         timed["dram_bytes"] = _total(job.batch.weights, prediction.dram_bytes)
     else:
-        outcome, demand, gpu = prepare(job, values)
-        if loop:
-            timed = loop(demand, weights, gpu)
-        else:
-            timed = _over_steps(job.batch, weights, timing(demand, gpu), ("mwp", "cwp"))
+        prepared = prepare(job, values, with_energy)
+        outcome = prepared.outcome
+        timed = loop(prepared, weights) if loop else _timed(job.batch, weights, prepared)
     if "cycles" in timed:
         timed["kernel_s"] = extended.kernel_s(timed["time_s"], timed["cycles"], weights.sum(axis=0), values)
     return finish(outcome._replace(columns=outcome.columns | timed), job.work)
+
+
+def _timed(batch: Batch, weights: np.ndarray, prepared: Prepared) -> Columns:
+    _, demand, speeds, charge, supply = prepared
+    timed = timing(demand, speeds)
+    columns = _over_steps(batch, weights, timed, ("mwp", "cwp"))
+    if charge is None or supply is None:
+        return columns
+    steps = energy.repeated(demand, charge, timed, speeds, supply)
+    return columns | energy_columns(_total(weights, steps.energy_j), _total(weights, steps.sustained_s), supply)
+
+
+@np.errstate(all="ignore")
+def energy_columns(energy_j: np.ndarray, sustained_s: np.ndarray, supply: energy.Supply) -> Columns:
+    power_w = np.minimum(energy_j / sustained_s, supply.limit_w)  # which rounding could pass
+    return dict(zip(ENERGY, (power_w, energy_j, sustained_s), strict=True))
 
 
 @np.errstate(all="ignore")

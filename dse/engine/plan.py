@@ -14,7 +14,7 @@ from dse.arch.gpu import Gpu
 from dse.engine.batches import MOST_SOLVES, steps_of
 from dse.engine.chunks import MOST_POINTS
 from dse.engine.gpus import movers
-from dse.engine.models import CELL_FIELDS, EXTENDED, MODELS, Model
+from dse.engine.models import CELL_FIELDS, EXTENDED, MODELS, Model, why_no_energy
 from dse.errors import InputError
 from dse.model.occupancy import Allowance, limiter_name
 from dse.model.timing import BOTTLENECKS
@@ -22,7 +22,7 @@ from dse.spec.space import Space, spaces
 from dse.spec.suggest import unknown
 from dse.spec.sweep import Sweep
 from dse.spec.table import at
-from dse.store.columns import COLUMNS, STATUSES
+from dse.store.columns import COLUMNS, ENERGY, OBJECTIVES, STATUSES
 from dse.store.manifest import KernelEntry, Manifest
 
 KEEPS = ("all", "time", "best")
@@ -31,6 +31,7 @@ POINTS_LIMIT, CHUNKS_LIMIT, TRACES_LIMIT = 10**14, 2_000_000, 10_000_000
 MOST_BATCHED, FEWEST_BATCHED = 32, 4  # traces in one task
 MOST_COMPARED = 1 << 26  # points behind one chunk of `--keep best`
 MOST_SOLVED = 1 << 18  # traffic steps behind one chunk
+MOST_WITH_ENERGY = 1 << 17  # points; a larger run that asks for no energy works it out when it is read
 FEWEST_CHUNKS = 4  # so that shards can divide even a small run
 
 # Rough costs on one core, in seconds
@@ -51,9 +52,13 @@ class Plan(NamedTuple):
     disk_bytes: int
 
 
-def make_plan(sweep: Sweep, model: str | None, keep: str) -> Plan:
+def make_plan(sweep: Sweep, model: str | None, keep: str, objective: str = "time") -> Plan:
     model = model or sweep.model or "extended"
-    for what, choice, choices in (("model", model, MODELS), ("--keep", keep, KEEPS)):
+    for what, choice, choices in (
+        ("model", model, MODELS),
+        ("--keep", keep, KEEPS),
+        ("--objective", objective, OBJECTIVES),
+    ):
         if choice not in choices:
             raise InputError(unknown(what, choice, choices))
     if not sweep.arch:
@@ -77,7 +82,9 @@ def make_plan(sweep: Sweep, model: str | None, keep: str) -> Plan:
     _check_limit(sweep, traces, TRACES_LIMIT, "launches to trace")
     batches = {name: _batch(space.count // variants[name], traces_each[name]) for name, space in traced.items()}
 
-    columns, blank, kept = _columns(sweep, MODELS[model], keep)
+    columns, blank, kept = _columns(sweep, MODELS[model], keep, launches, points <= MOST_WITH_ENERGY, objective)
+    if objective != "time" and (cause := why_no_energy(model, columns)):
+        raise InputError(f"--objective {objective}: {cause}")
     manifest = Manifest(
         model=model,
         keep=keep,
@@ -97,6 +104,7 @@ def make_plan(sweep: Sweep, model: str | None, keep: str) -> Plan:
             "limiter": list(map(limiter_name, range(1 << len(Allowance._fields)))),
         },
         chunk_shape=(),
+        objective=objective,
     )
     read = CELL_FIELDS.union(*(kernel.gpu_fields for kernel in sweep.kernels.values()))
     manifest = manifest._replace(chunk_shape=_chunk_shape(manifest, movers(vary, read)))
@@ -105,7 +113,7 @@ def make_plan(sweep: Sweep, model: str | None, keep: str) -> Plan:
     targets = len({gpu.cc for gpu in gpus})
     steps = sum(space.count * steps_of(space.kernel) for space in launches.values())
     # Columns that no clock or bandwidth moves repeat themselves, and compress to almost nothing.
-    changing = {"time_s", "kernel_s", "cycles", "mwp", "cwp", "cpi", "work_per_s"}.intersection(kept)
+    changing = {"time_s", "kernel_s", "cycles", "mwp", "cwp", "cpi", "work_per_s", *ENERGY}.intersection(kept)
     kept_points = math.prod(manifest.shape)
     numbers = kept_points * len(changing) + manifest.shape[0] * told_apart(read) * (len(kept) - len(changing)) // 4
     point_s = NUMPY_POINT_S if MODELS[model].classic else LOOP_POINT_S
@@ -171,16 +179,22 @@ def _profiled_gpus(sweep: Sweep) -> dict[str, dict]:
     return cards
 
 
-def _columns(sweep: Sweep, model: Model, keep: str) -> tuple[list[str], list[str], list[str]]:
+def _columns(
+    sweep: Sweep, model: Model, keep: str, launches: Mapping[str, Space], is_small: bool, objective: str
+) -> tuple[list[str], list[str], list[str]]:
     """The points' columns, those of them that stay empty, and those that are stored."""
     absent = {"best_launch", "hong_kim_case", "cpi"}.difference(model.columns)
+    absent |= {axis for space in launches.values() for axis in space.axes if axis in ENERGY}
     columns = [name for name in COLUMNS if name not in absent]
-    blank = [name for name in EXTENDED.columns if name not in model.columns]
+    blank = [name for name in EXTENDED.columns if name in columns and name not in model.columns]
     if not any(kernel.has_copies for kernel in sweep.kernels.values()):
         blank.append("transfer_s")
     if all(kernel.work is None for kernel in sweep.kernels.values()):
         blank.append("work_per_s")
     wanted = columns if keep == "all" else ["status", "time_s", "bottleneck", "transfer_s", "work_per_s"]
+    wanted = [name for name in wanted if is_small or name not in ENERGY]
+    if objective != "time":
+        wanted += [name for name in ENERGY if name in columns and name not in wanted]
     return columns, blank, [name for name in wanted if name not in blank] + ["best_launch"] * (keep == "best")
 
 

@@ -16,7 +16,7 @@ from dse.engine.chunks import MOST_POINTS, Box, overlap
 from dse.engine.gpus import Region, gpu_values, one_gpu, positions, region_shape, regions, values_at
 from dse.engine.models import Columns
 from dse.engine.outdated import is_outdated, read_launches, read_pairs, read_rows, require_model
-from dse.engine.winners import Winners, blank_columns
+from dse.engine.winners import Winners, blank_columns, ranked_by
 from dse.errors import CompileError, InputError, InternalError, UnsupportedError
 from dse.spec.suggest import unknown
 from dse.store.columns import COMPILE_FAILED, INTERNAL_ERROR, OK
@@ -99,9 +99,9 @@ def _at_hand(run: RunFolder, names: Sequence[str]) -> bool:
 def _points(run: RunFolder, launches: np.ndarray, region: Region, names: Sequence[str]) -> Columns:
     if is_outdated(run) or (run.keep != "best" and _at_hand(run, names)):
         return read_launches(run, launches, region, names)
-    box = Box(run, region)
+    box = Box(run, region, names)
     if box.cells <= MOST_SOLVES:
-        return box.points(launches, names)
+        return box.points(launches)
     axis = int(np.argmax(box.shape))
     start, stop = region[axis].start, region[axis].stop
     halves = (slice(start, (start + stop) // 2), slice((start + stop) // 2, stop))
@@ -111,12 +111,12 @@ def _points(run: RunFolder, launches: np.ndarray, region: Region, names: Sequenc
 
 def _best(run: RunFolder, problems: range, region: Region, names: list[str], chosen: np.ndarray | None) -> Block:
     rows = np.arange(problems.start, problems.stop)
-    if run.keep == "best" and chosen is None:
+    if run.keep == "best" and chosen is None and run.objective == run.manifest.objective:
         if is_outdated(run) or _at_hand(run, names):
             return Block(rows, region, read_rows(run, rows, region, [*names, "best_launch"]))
         chosen = np.unique(run.results.read("best_launch", rows, region))  # no other launch can win
-    ranked = list(dict.fromkeys([*names, "time_s", *(n for n in ["work_per_s"] if n in run.manifest.stored)]))
-    winners = Winners(problems, region_shape(region), ranked)
+    ranked = list(dict.fromkeys([*names, *(n for n in ranked_by(run.objective) if n not in run.manifest.blank)]))
+    winners = Winners(problems, region_shape(region), ranked, run.objective)
     most = max(1, MOST_POINTS // math.prod(region_shape(region)))
     for span in _joined([kernel.launches for kernel in run.kernels.values() if overlap(kernel.problems, problems)]):
         for start in range(span.start, span.stop, MOST_POINTS):
@@ -142,7 +142,8 @@ def pairs(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Sequence
     for piece in pieces(run, launch[order], 1, MOST_SOLVES):
         own = tuple(at[order[piece.at]] for at in where)
         values = values_at(run.gpus, run.vary, own)
-        computed = models.evaluate(models.model_of(run), job_of(run, piece, own, values), values).columns
+        job = job_of(run, piece, own, values)
+        computed = models.evaluate(models.model_of(run), job, values, with_energy=models.wants_energy(names)).columns
         for name in found.keys() & computed.keys():
             found[name][order[piece.at]] = computed[name]
     return found
@@ -166,7 +167,8 @@ def evaluate(
     found = blank_columns(_checked(run, columns), (len(launches), *shape))
     order = np.argsort(launches, kind="stable")
     for piece in pieces(run, np.asarray(launches, np.int64)[order], math.prod(shape), MOST_SOLVES):
-        computed = models.evaluate(models.model_of(run), job_of(run, piece, own, own_values), changed).columns
+        job = job_of(run, piece, own, own_values)
+        computed = models.evaluate(models.model_of(run), job, changed, with_energy=models.wants_energy(columns)).columns
         for name in found.keys() & computed.keys():
             found[name][order[piece.at]] = computed[name]
     return found

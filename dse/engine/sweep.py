@@ -16,6 +16,7 @@ import numpy as np
 from dse.compile import toolchain
 from dse.engine import tasks
 from dse.engine.chunks import overlap
+from dse.engine.feasibility import design_warnings
 from dse.engine.inputs import gather_sources, input_digests
 from dse.engine.plan import Plan, check_room, make_plan
 from dse.engine.workers import Placement, Workers
@@ -38,6 +39,7 @@ def run_sweep(
     *,
     model: str | None = None,
     keep: str = "all",
+    objective: str = "time",
     workers: int | None = None,
     scheduler: str | None = None,
     cluster: str | None = None,
@@ -54,7 +56,7 @@ def run_sweep(
     if nvcc and not Path(nvcc).is_file():
         raise InputError(f"--nvcc {nvcc}: no such file")
     nvcc = nvcc and Path(nvcc).absolute()
-    plan = make_plan(sweep, model, keep)
+    plan = make_plan(sweep, model, keep, objective)
     for space in plan.spaces.values():
         space.warn_if_sizes_differ(plan.gpus[0].values)
 
@@ -72,7 +74,7 @@ def run_sweep(
             run.require_unchanged()  # which then is the cause of whatever else went wrong
     if shard is None:
         remove_leftovers(run)
-    for warning in run.warnings():
+    for warning in [*run.warnings(), *design_warnings(run)]:
         logging.getLogger("dse").warning("%s", warning)
     return run
 
@@ -82,6 +84,7 @@ def _folder(plan: Plan, out: Path, nvcc: Path | None, overwrite: bool, keep_same
     """The run, made or found, which no other sweep can replace meanwhile."""
     sources = gather_sources(plan.sweep, plan.spaces, plan.gpus, nvcc)
     options = {"model": plan.manifest.model, "keep": plan.manifest.keep, "nvcc": nvcc and str(nvcc)}
+    options["objective"] = plan.manifest.objective
     inputs = input_digests(plan.sweep, plan.gpus, plan.manifest.profiled_gpus, options)
     if plan.compilations:
         inputs["the version of the CUDA compiler"] = toolchain.fingerprint(nvcc)

@@ -7,16 +7,14 @@ import numpy as np
 
 from dse.engine import loop
 from dse.engine.gpus import GpuValues
-from dse.engine.models import Columns, ModelJob, Outcome, finish, prepare
-from dse.model.demand import Demand
-from dse.model.timing import Speeds
+from dse.engine.models import Columns, ModelJob, Outcome, Prepared, energy_columns, finish, prepare
 from dse.store.columns import OK
 
 
 class _Layout:
     """Splits a region's dimensions into those that tell cells apart, and the inner ones that the loop runs along."""
 
-    def __init__(self, by_cell: Sequence[Any], speeds: Speeds) -> None:
+    def __init__(self, by_cell: Sequence[Any], speeds: Sequence[Any]) -> None:
         self.shape = np.broadcast_shapes(*map(np.shape, by_cell))  # [step, launch, ...]
         cell_shape = self.shape[2:]
         speeds_shape = np.broadcast_shapes((1, *[1] * len(cell_shape)), *map(np.shape, speeds))[1:]
@@ -35,7 +33,7 @@ class _Layout:
         """As [cell, launch, step]."""
         return np.broadcast_to(values, self.shape).reshape(*self.shape[:2], -1).T[:, launches].copy()
 
-    def demand(self, demand: Demand, launches: Any = slice(None)) -> np.ndarray:
+    def demand(self, demand: Sequence[Any], launches: Any = slice(None)) -> np.ndarray:
         return np.stack([self.by_cell(field, launches) for field in demand], axis=-1, dtype=np.float32)
 
     def restore(self, results: np.ndarray) -> np.ndarray:
@@ -43,18 +41,29 @@ class _Layout:
         return results.reshape(len(results), *self._sizes).transpose(0, *(1 + np.argsort(self._order)))
 
 
-def all_points(demand: Demand, weights: np.ndarray, speeds: Speeds) -> Columns:
+def _fields(prepared: Prepared) -> tuple[list[Any], list[Any]]:
+    """What the loop reads for each step, and for each GPU."""
+    return [*prepared.demand, *(prepared.charge or ())], [*prepared.speeds, *(prepared.supply or ())]
+
+
+def all_points(prepared: Prepared, weights: np.ndarray) -> Columns:
+    demand, speeds = _fields(prepared)
     layout = _Layout([*demand, weights], speeds)
+    arguments = layout.demand(demand), layout.by_cell(weights), layout.speeds, layout.speeds_of
     with loop.interleaved():
-        results = loop.all_points(layout.demand(demand), layout.by_cell(weights), layout.speeds, layout.speeds_of)
-    return {name: layout.restore(result) for name, result in zip(loop.OUTPUTS, results, strict=True)}
+        columns = dict(zip(loop.OUTPUTS, map(layout.restore, loop.all_points(*arguments)), strict=True))
+        if prepared.supply:
+            energy_j, sustained_s = map(layout.restore, loop.all_energies(*arguments))
+            columns |= energy_columns(energy_j, sustained_s, prepared.supply)
+    return columns
 
 
 def best_points(
-    job: ModelJob, values: GpuValues, launches: np.ndarray, problems: np.ndarray
+    job: ModelJob, values: GpuValues, launches: np.ndarray, problems: np.ndarray, objective: str = "time"
 ) -> tuple[Outcome, Columns]:
     """Every point's status, and what `--keep best` stores for each distinct problem, in their order."""
-    outcome, demand, speeds = prepare(job, values)
+    prepared = prepare(job, values, with_energy=objective != "time")
+    outcome, (demand, speeds) = prepared.outcome, _fields(prepared)
     status, weights = outcome.columns["status"], job.batch.weights * job.scale
     work = np.float32(np.nan) if job.work is None else job.work
     layout = _Layout([*demand, weights, status, work], speeds)
@@ -62,11 +71,13 @@ def best_points(
     starts = np.unique(problems[order], return_index=True)[1]
     ok, works = (layout.by_cell(field, order)[..., 0].copy() for field in (status == OK, work))
     arguments = layout.demand(demand, order), layout.by_cell(weights, order), layout.speeds, layout.speeds_of
+    entrants = ok, works, np.append(starts, len(order)), launches[order].astype(np.int32)
     with loop.interleaved():
-        results = loop.best_points(
-            *arguments, ok, works, np.append(starts, len(order)), launches[order].astype(np.int32)
-        )
-    time_s, winner, bottleneck = map(layout.restore, results)
+        if prepared.supply:
+            results = loop.thriftiest_points(*arguments, *entrants, objective == "edp")
+        else:
+            results = loop.best_points(*arguments, *entrants)
+    time_s, winner, bottleneck, *spent = map(layout.restore, results)
 
     def of_winner(field: np.ndarray) -> np.ndarray:
         field = np.broadcast_to(field, (len(launches), *time_s.shape[1:]))
@@ -75,6 +86,8 @@ def best_points(
     status = np.broadcast_to(status, layout.shape[1:])[order]
     status = np.where(np.logical_or.reduceat(status == OK, starts), np.uint8(OK), status[starts])
     best = {"status": status, "time_s": time_s, "bottleneck": bottleneck, "best_launch": winner}
+    if prepared.supply:
+        best |= energy_columns(spent[0], spent[1], prepared.supply)
     if "transfer_s" in outcome.columns:
         best["transfer_s"] = of_winner(outcome.columns["transfer_s"])
     return outcome, finish(Outcome(best, {}), None if job.work is None else of_winner(job.work)).columns

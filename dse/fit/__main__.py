@@ -9,12 +9,13 @@ import polars as pl
 from dse.arch import catalog
 from dse.arch.constants import HOME
 from dse.errors import DseError
-from dse.fit import assess, data, parameters
+from dse.fit import assess, data, dies, parameters, power
 from dse.fit.parameters import Parameter
 from dse.fit.predictor import Predictor, Settings
 from dse.fit.solve import GROUP_WEIGHTS, Loss, solve
 
 FOLDS = 5
+_WITH_POWER = {"hopper", "corpus", "probes", "unseen"}
 _KIND = pl.col("group").replace({"hopper": "written", "corpus": "written"})
 
 
@@ -24,12 +25,20 @@ def main() -> None:
     parser.add_argument("--public", type=Path, help="a folder with basics.csv and filter15.csv, other people's times")
     parser.add_argument("--write", action="store_true", help="put the figures and the error bands into the catalog")
     parser.add_argument("--points", type=Path, help="write Hopper's cross-validated times to this CSV file")
+    parser.add_argument("--energy", action="store_true", help="fit only the figures of energy, power and area")
     options = parser.parse_args()
     try:
-        tables = [table for table in data.tables(options.benchmarks, options.public) if table.group in GROUP_WEIGHTS]
+        groups = _WITH_POWER if options.energy else {*GROUP_WEIGHTS, *_WITH_POWER}
+        tables = [table for table in data.tables(options.benchmarks, options.public) if table.group in groups]
         times = data.gather(tables, workers=os.cpu_count() or 1)
     except DseError as error:
         parser.exit(1, f"{error}\n")
+    if not options.energy:
+        _fit_times(times.where(pl.col("group").is_in(list(GROUP_WEIGHTS))), options)
+    _fit_energy(times, options.benchmarks / "power", options.write)
+
+
+def _fit_times(times: data.Times, options: argparse.Namespace) -> None:
     gpus = times.points["arch"].unique().to_list()
     at_home = pl.col("arch").is_in([gpu for gpu in gpus if catalog.find(gpu).generation == HOME])
     figures = parameters.fitted(gpus)
@@ -60,6 +69,30 @@ def main() -> None:
     print(f"PolyBench's speedups, with each left out: {assess.speedup_error(unseen.filter(group='polybench')):.3f}")
     if options.write:
         parameters.write({each: settings[each] for each in (*own, *others)} | parameters.of_constants(bands))
+
+
+def _fit_energy(times: data.Times, folder: Path, write: bool) -> None:
+    print("# Power")
+    loss, figures = power.PowerLoss(times, folder / "power.csv"), power.constants_from("power")
+    counted = (loss.points["group"] != "unseen").to_numpy()
+    settings = solve(loss, figures, {each: each.value for each in figures}, counted)
+    held_out = power.cross_validated(loss, figures, counted, FOLDS)
+    scored = pl.concat([held_out, loss.predicted(settings).filter(~counted)]).with_columns(kind=_KIND)
+    _show(f"Cross-validated by kernel, in {FOLDS} folds; and on the unseen kernels", power.scores(scored, "kind"))
+    _show("Without the kernels whose data settles", power.scores(scored.filter(settles=False), "kind"))
+    _show("By card", power.scores(scored, "kind", "arch"))
+    _show("The worst kernels", power.scores(scored.filter(kind="written"), "name").top_k(5, by="power"))
+    settings = {**settings, **power.from_design_power({each.field: value for each, value in settings.items()})}
+
+    print("# Area")
+    areas, parts = dies.AreaLoss(folder / "dies.csv"), power.constants_from("dies")
+    errors = dies.each_left_out(areas, parts)
+    _show(f"With each die left out, the mean error is {abs(errors['error'].to_numpy()).mean():.3f}", errors)
+    settings = {**settings, **dies.fit(areas, parts)}
+    rows = [(each.label, float(each.value), f"{value:.3g}") for each, value in settings.items()]
+    _show("The figures of power and area", pl.DataFrame(rows, ["figure", "shipped", "fitted"], orient="row"))
+    if write:
+        parameters.write(settings)
 
 
 def _fit(loss: Loss, figures: list[Parameter], start: Settings) -> Settings:

@@ -15,6 +15,7 @@ _BOUNDS = {
     "lat_dram": (350, 900), "lat_barrier": (15, 100), "lat_branch": (5, 32), "l2_write_share": (0.2, 1),
     "dram_copy_share": (0.6, 0.92), "memory_queueing": (0, 4), "port_request_cycles": (1, 6),
     "shared_bytes_per_clk": (64, 256), "l1_bytes_per_clk": (32, 128), "l1_refetch_share": (0, 1),
+    "logic_energy_scale": (0, 100),
 }  # fmt: skip
 
 
@@ -27,8 +28,12 @@ class Parameter(NamedTuple):
     gpus: frozenset[str]
 
     @property
+    def is_constant(self) -> bool:
+        return self.file in (constants.FILE, constants.ENERGY_FILE)
+
+    @property
     def label(self) -> str:
-        return self.field if self.file == constants.FILE else f"{self.field} ({self.file.stem})"
+        return self.field if self.is_constant else f"{self.field} ({self.file.stem})"
 
 
 def fitted(gpus: Sequence[str]) -> list[Parameter]:
@@ -55,7 +60,8 @@ def of_constants(values: Mapping[str, float]) -> dict[Parameter, float]:
 
 def _constant(field: str) -> Parameter:
     value, _, bounds, origin, _ = CONSTANTS[field]
-    return Parameter(field, constants.FILE, origin.partition(".")[2], value, bounds, frozenset())
+    file = constants.ENERGY_FILE if field in constants.OF_ENERGY else constants.FILE
+    return Parameter(field, file, origin.partition(".")[2], value, bounds, frozenset())
 
 
 def _lineage(gpu: str) -> Iterator[GpuFile]:
@@ -77,7 +83,7 @@ def write(values: Mapping[Parameter, float]) -> None:
             value = float(f"{low + round((values[parameter] - low) / (high - low), 4) * (high - low):.3g}")
             table, key = (
                 (document[parameter.field], "value")
-                if file == constants.FILE
+                if parameter.is_constant
                 else (document["fitted"][parameter.source], parameter.field)
             )
             table[key] = int(value) if value.is_integer() else value

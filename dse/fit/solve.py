@@ -1,6 +1,7 @@
 """The loss, and the search for the figures that make it least."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,12 @@ _STEP = 2e-3  # of a figure's range; float32 times show no smaller one
 _MOST_STEPS = 40
 
 
+class Residuals(Protocol):
+    weights: np.ndarray
+
+    def residuals(self, settings: Settings, weights: np.ndarray) -> np.ndarray: ...
+
+
 class Loss:
     """The error in the logarithm of each time, and of its ratio to the others of its problem."""
 
@@ -41,20 +48,20 @@ class Loss:
         """Their squares add up to the loss."""
         errors = np.log(self.predictor.time_s(settings)) - self._measured
         ratios = errors - (np.bincount(self._problem, errors) / np.bincount(self._problem))[self._problem]
-        return np.concatenate(
-            [np.sqrt(weights) * _softened(errors), np.sqrt(RATIO_WEIGHT * weights) * _softened(ratios)]
-        )
+        return np.concatenate([np.sqrt(weights) * softened(errors), np.sqrt(RATIO_WEIGHT * weights) * softened(ratios)])
 
     def __call__(self, settings: Settings) -> float:
         return float(np.square(self.residuals(settings, self.weights)).sum())
 
 
-def _softened(errors: np.ndarray) -> np.ndarray:
+def softened(errors: np.ndarray) -> np.ndarray:
     size = np.hypot(errors, NOISE) - NOISE
     return np.sign(errors) * np.sqrt(OUTLYING * np.log1p(size / OUTLYING))
 
 
-def solve(loss: Loss, parameters: Sequence[Parameter], start: Settings, counted: np.ndarray | bool = True) -> Settings:
+def solve(
+    loss: Residuals, parameters: Sequence[Parameter], start: Settings, counted: np.ndarray | bool = True
+) -> Settings:
     """`start` with new values for these parameters. Only the points that are `counted` enter the loss."""
     # Those of the caches come last, so that the others' derivatives share one traffic step.
     parameters = sorted(parameters, key=lambda parameter: parameter.field in Caches._fields)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arch.gpu import select
+from dse.model import energy
 from dse.model.demand import Demand, demand
 from dse.model.occupancy import Limits, Residency, residency
 from dse.model.pipes import Pipes
-from dse.model.timing import Rates, Timing, speeds, timing
+from dse.model.timing import Rates, Speeds, Timing, speeds, timing
 from dse.model.traffic import Caches, Traffic, traffic
 from dse.workload.record import Mix, Path, Requests, Shape, Values, Workload
 
@@ -40,7 +41,30 @@ def demands(work: Workload, which: Values, values: Mapping[str, Values]) -> tupl
 def predict(work: Workload, which: Values, values: Mapping[str, Values]) -> Prediction:
     """Workloads `which` of a batch on GPUs with these field values; the two broadcast together."""
     resident, moved, block = demands(work, which, values)
-    return Prediction(resident, moved, block, timing(block, speeds(select(Rates, _float32(values)))))
+    return Prediction(resident, moved, block, timing(block, speeds_of(values)))
+
+
+def speeds_of(values: Mapping[str, Values]) -> Speeds:
+    return speeds(Rates(*(np.asarray(field, np.float32) for field in select(Rates, values))))
+
+
+def spending(
+    work: Workload, which: Values, moved: Traffic, block: Demand, values: Mapping[str, Values]
+) -> tuple[energy.Units, energy.Charge]:
+    gpu = energy.Tariff(*(np.asarray(field, np.float32) for field in select(energy.Tariff, values)))
+    mix, requests = Mix(*(f[which] for f in work.mix)), Requests(*(f[which] for f in work.requests))
+    units = energy.units(mix, requests, moved, block, gpu)
+    return units, energy.charge(units, moved, block, gpu)
+
+
+@np.errstate(all="ignore")
+def repeated(work: Workload, which: Values, values: Mapping[str, Values]) -> tuple[energy.Sustained, dict[str, Values]]:
+    """Each launch while it repeats, and the joules of each part of the board."""
+    _, moved, block, timed = predict(work, which, values)
+    units, charge = spending(work, which, moved, block, values)
+    supply = energy.supply(values)
+    result = energy.repeated(block, charge, timed, speeds_of(values), supply)
+    return result, energy.parts_j(units, block, charge, timed, result, supply)
 
 
 def _float32(values: Mapping[str, Values]) -> dict[str, np.ndarray]:

@@ -94,7 +94,7 @@ def _losses(study: Study) -> pl.DataFrame:
     frames = []
     for job in study.jobs:
         tuned = study.tuned[job.name].drop_nulls("time_s")
-        targets = tuned.select("#case", "gpu", pl.col("#pace").alias("#best"))
+        targets = tuned.select("#case", "gpu", pl.col("#outlay").alias("#best"))
         for program in job.programs:
             kept = tuned.filter(program=program.name).select(
                 "#case", *launch_columns(program), pl.col("gpu").alias("#for")
@@ -107,7 +107,7 @@ def _losses(study: Study) -> pl.DataFrame:
                         card=study.labelled(),
                         tuned_for=study.labelled("#for"),
                         weight=pl.lit(job.weight, pl.Float64),
-                        loss=pl.when(pl.col("time_s").is_not_null()).then(pl.col("#pace") / pl.col("#best")),
+                        loss=pl.when(pl.col("time_s").is_not_null()).then(pl.col("#outlay") / pl.col("#best")),
                     )
                 )
     return pl.concat(frames)

@@ -8,8 +8,9 @@ import polars as pl
 
 from dse.analysis import tuning
 from dse.analysis.jobs import jobs
-from dse.analysis.pareto import costs, mean_times, pareto
+from dse.analysis.pareto import MEANS, costs, mean_times, pareto
 from dse.analysis.selection import Selection, gpu_columns
+from dse.engine.models import wants_energy
 from dse.errors import DseError, InputError
 from dse.report import style, words
 from dse.report.section import Figure, Listing, Section
@@ -29,7 +30,9 @@ def front(study: Study, cost: str | None) -> Section | None:
         return None
     expression, title, introduction = pricing
     try:
-        unbeaten = pareto(study.run, expression).unique(["cost", "time_s"], keep="first", maintain_order=True)
+        unbeaten = pareto(study.run, expression, aim="time").unique(
+            ["cost", "time_s"], keep="first", maintain_order=True
+        )
     except InputError:
         raise
     except DseError:  # no GPU runs every program, so their mean times don't compare
@@ -110,16 +113,17 @@ def _default_cost(study: Study) -> tuple[str, str, str] | None:
 
 def _real_cards(study: Study, cost: str) -> list[dict[str, Any]]:
     """The cards that run the most, each as its nearest variation."""
-    run, all_jobs = study.run, jobs(study.run)
+    run, expression = study.run, Expression(cost)
+    all_jobs = jobs(run, energy=wants_energy(expression.names))
     selections = [Selection(run, [card.gpu.id], card.at) for card in study.cards] if run.vary else [Selection(run)]
     times = pl.concat(
-        mean_times(selection, all_jobs, region, {}).select("gpu", "time_s", "#cases")
+        mean_times(selection, all_jobs, region, {}).select("gpu", *MEANS, "#cases")
         for selection in selections
         for region in tuning.regions(selection, all_jobs)
     )
     times = times.filter(pl.col("#cases") == pl.col("#cases").max(), pl.col("time_s").log().is_finite())
-    gpus = times["gpu"].to_numpy()
-    return times.with_columns(*gpu_columns(run, gpus), cost=costs(run, Expression(cost), gpus)).to_dicts()
+    times = times.with_columns(*gpu_columns(run, times["gpu"].to_numpy()), cost=costs(run, expression, times))
+    return times.filter(pl.col("cost").is_not_nan()).to_dicts()
 
 
 def _front_chart(rows: list[dict[str, Any]], marked: list[dict[str, Any]], title: str) -> style.Layers:

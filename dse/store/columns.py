@@ -39,11 +39,16 @@ COLUMNS = {
     "dram_bytes": Column("float32", "B", "Read from and written to DRAM, over all of `repeat`"),
     "transfer_s": Column("float32", "s", "Time of the copies to and from the device"),
     "work_per_s": Column("float32", "1/s", "The kernel's `work` over its time"),
+    "power_w": Column("float32", "W", "The board's mean power while the launch repeats"),
+    "energy_j": Column("float32", "J", "The board's energy then, over all of `repeat`"),
+    "sustained_s": Column("float32", "s", "`time_s` once the clock has fallen to meet the power limit"),
     "hong_kim_case": Column("uint8", "", "Which of Hong and Kim's three cases holds"),
     "cpi": Column("float32", "cycles", "Hong and Kim's cycles per instruction"),
     "kernel_s": Column("float32", "s", "The durations that a profiler would add up: `time_s` without the gaps"),
     "best_launch": Column("int32", "", "The launch that won"),
 }
+ENERGY = ("power_w", "energy_j", "sustained_s")
+OBJECTIVES = ("time", "energy", "edp")
 # The ends of error bands, which are worked out as a table is read
 TIME_BAND = {
     "time_low_s": Column("float64", "s", "Lower end of the error band of `time_s`"),

@@ -91,6 +91,7 @@ class RunFolder:
         self.manifest = manifest = read_manifest(Path(path))
         self.results_path = self.path / RESULTS
         self.model, self.keep, self.points = manifest.model, manifest.keep, manifest.points
+        self.objective = manifest.objective  # what is best in the answers that come from this object
         self.columns = tuple(manifest.columns)
         self.kernels: dict[str, KernelEntry] = {kernel.name: kernel for kernel in manifest.kernels}
         self.vary = {field: np.array(values) for field, values in manifest.vary.items()}

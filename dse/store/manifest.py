@@ -40,6 +40,7 @@ class Manifest(NamedTuple):
     stored: list[str]  # the arrays of `results.zarr`
     words: dict[str, list[str]]  # what the codes of a column stand for
     chunk_shape: tuple[int, ...]
+    objective: str = "time"  # what chose the launches that it calls best; the first release knew no other
 
     @property
     def gpu_shape(self) -> tuple[int, ...]:
@@ -77,7 +78,7 @@ def read_manifest(folder: Path) -> Manifest:
         data = json.loads(path.read_bytes())
         version = int(data["format"])
         if version <= FORMAT:
-            manifest = Manifest(*(data[name] for name in Manifest._fields))
+            manifest = Manifest(*((Manifest._field_defaults | data)[name] for name in Manifest._fields))
             return manifest._replace(kernels=_kernels(data["kernels"]), chunk_shape=tuple(manifest.chunk_shape))
     except (ValueError, KeyError, TypeError) as error:
         raise damaged(path, error) from error

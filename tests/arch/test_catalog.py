@@ -1,10 +1,11 @@
 import json
+import math
 
 import numpy as np
 import pytest
 
 from dse.arch import catalog, stored, vary
-from dse.arch.fields import FIELDS
+from dse.arch.fields import FIELDS, PRICES
 from dse.arch.figures import checked
 from dse.errors import InputError
 
@@ -15,7 +16,7 @@ GPUS = [*catalog.resolve(catalog.ids()), *map(catalog.capability, catalog.capabi
 def test_every_gpu_is_complete_and_plausible(gpu):
     values = gpu.values
     assert values.keys() == gpu.origins.keys() == FIELDS.keys()
-    assert all(checked(name, value) == value for name, value in values.items())
+    assert all(checked(name, value) == value for name, value in values.items() if name not in PRICES or value > 0)
     assert values["lat_l1"] <= values["lat_l2"] <= values["lat_dram"]
     assert values["l2_gbs"] > values["dram_peak_gbs"]
     if values["l1_pool_includes_shared"]:
@@ -168,7 +169,7 @@ def test_a_stored_gpu_lacks_fields_that_came_later():
     del data["values"]["lat_alu"], data["origins"]["lat_alu"]
     values = dict(stored.from_data(data).values)
     assert np.isnan(values.pop("lat_alu"))
-    assert values == data["values"]
+    assert {name: None if math.isnan(value) else value for name, value in values.items()} == data["values"]
 
 
 def test_what_follows_a_field_moves_with_it():

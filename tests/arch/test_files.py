@@ -17,7 +17,9 @@ def load(tmp_path):
 
 def test_a_base_gives_all_that_is_not_listed(load):
     gpu, k20 = load('\ufeffbase = "Tesla K20"\r\nsms = 20\r\n'), catalog.find("k20")
-    assert (gpu.id, gpu.cc, gpu.values) == ("mine", "3.5", {**k20.values, "sms": 20})
+    costs = {name: gpu.values[name] for name in ("area_mm2", "idle_w", "tdp_w", "power_limit_w")}
+    assert (gpu.id, gpu.cc, gpu.values) == ("mine", "3.5", {**k20.values, "sms": 20, **costs})
+    assert all(cost > k20.values[name] for name, cost in costs.items())
     assert gpu.origins["sms"] == ("user", "mine.toml")
     assert gpu.origins["dram_peak_gbs"] == ("borrowed", "k20")
 

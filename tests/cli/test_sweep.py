@@ -28,7 +28,8 @@ def test_the_summary_says_what_was_best_and_what_failed(cli, file):
     best = min((point for point in points if point["status"] == "ok"), key=lambda point: point["time_s"])
     (line,) = (line for line in out.splitlines() if "n=4096" in line and "k20" in line)
     assert f"threads={best['threads']} same=0" in line and f"{best['time_s']:.4g}" in line
-    assert "no measurements" in err and "b200" in err and "k20" not in err
+    (unchecked,) = (line for line in err.splitlines() if "no measurements" in line)
+    assert "b200" in unchecked and "k20" not in unchecked
     assert "modelling: 0 of " in err and "\x1b" not in err
 
 

@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 from dse.device.driver import Card, Resources
+from dse.device.meter import Load
 
 H100 = Card("NVIDIA H100 80GB HBM3", "9.0", 132, 50 << 20, 80 << 30, 3352.32, True, 3, 227 << 10)
 
@@ -79,6 +80,10 @@ class FakeDevice:
         self._clock_s = 0.0
         enqueue()
         return self._clock_s
+
+    def sustained(self, enqueue):
+        """Power goes with the size of a block."""
+        return Load(4.0 * math.prod(self.geometry.block), self.queued_s(enqueue), 1980, False)
 
     def awaited_s(self, enqueue, repeats):
         return self.queued_s(enqueue) + WAIT_S

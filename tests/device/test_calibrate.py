@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from dse.compile.targets import Target
 from dse.compile.variants import compile_variant
 from dse.device import calibrate, driver
 from dse.device.driver import Card
+from dse.device.meter import Load
 from dse.spec.launch import Variant
 from tests.device.fake import H100
 
@@ -31,15 +33,17 @@ TRUTH = {
     "block_dispatch_ns": 1.5, "block_turnaround_ns": 300, "warp_start_ns": 4,
     "launch_back_to_back_us": 2, "launch_latency_us": 9,
     "copy_latency_us": 7, "pcie_peak_gbs": 31.5, "pcie_share": 0.8,
+    "tdp_w": 200, "power_limit_w": 150, "idle_w": 30, "logic_energy_scale": 2,
 }  # fmt: skip
 
 
 class ImaginedDevice:
     """Answers each micro-benchmark as hardware with the figures of TRUTH would."""
 
-    card = CARD
+    card, meter = CARD, SimpleNamespace(default_limit_w=200, limit_w=150)
 
     def __init__(self):
+        self.fmas = 0
         self.names, self.seconds, self.ring_bytes, self.ring_is_cached = set(), 0.0, 0, False
 
     def compile(self, source):
@@ -63,6 +67,8 @@ class ImaginedDevice:
         def enqueue():
             if name == "link":
                 self.ring_bytes, self.ring_is_cached = 128 * args[1], True
+            elif name == "churn":
+                self.fmas = blocks * threads / 32 * args[1] * 64
             elif "clock_steps" in module:
                 args[0][0] = self.step_cycles(name, threads)
             else:
@@ -116,6 +122,13 @@ class ImaginedDevice:
     def queued_s(self, enqueue):
         enqueue()
         return self.seconds
+
+    def sustained(self, enqueue):
+        enqueue()
+        known = catalog.capability(CARD.cc).values
+        joules = 1e-12 * TRUTH["logic_energy_scale"] * (1 - 0.8 * (1 - 1500 / known["rated_clock_mhz"])) ** 2
+        awake_w = TRUTH["idle_w"] + joules * known["sm_clock_pj"] * SMS * CLOCK_HZ
+        return Load(awake_w + joules * known["probe_fma_pj"] * self.fmas / 1e-3, 1e-3, 1500, False)
 
     def awaited_s(self, enqueue, repeats):
         return self.queued_s(enqueue) + 7e-6

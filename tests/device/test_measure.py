@@ -179,3 +179,16 @@ def test_with_no_gpu_it_says_so_and_loads_nothing_heavy(sweep_file, tmp_path, cu
     assert "needs a GPU" in result.stderr
     assert words in result.stderr
     assert not (tmp_path / command[-1]).exists()
+
+
+def test_energy_is_measured_over_all_repeats_and_picks_the_winner(cli, fake_gpu, sweep_file, out, tmp_path):
+    file = sweep_file(threads=(32, 128), more="repeat = 10")
+    outcome = cli("measure", file, "--out", out, "--objective", "energy", "--format", "json")
+    assert [(row["power_w"], float(row["energy_j"])) for row in read(out)] == [
+        ("128.0", pytest.approx(10 * 128 * fake.launch_s(128, 32), rel=1e-4)),
+        ("512.0", pytest.approx(10 * 512 * fake.launch_s(32, 128), rel=1e-4)),
+    ]
+    assert [row["threads"] for row in json.loads(outcome.out)] == [32]
+    assert cli("measure", file, "--out", out, "--power").code == 0  # it knows the table as its own
+    assert cli("sweep", file, "--out", tmp_path / "run", "--arch", "h100-sxm").code == 0
+    assert len(json.loads(cli("validate", tmp_path / "run", out, "--points", "--format", "json").out)) == 2

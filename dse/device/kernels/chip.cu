@@ -73,3 +73,15 @@ extern "C" __global__ void spin(int cycles) {
 }
 
 extern "C" __global__ void nothing() {}
+
+// Eight chains of x * x - 1.9, which is chaotic: a bit that does not change takes no energy.
+extern "C" __global__ void churn(float* out, int trips) {
+    float x[IN_FLIGHT], sum = 0;
+    for (int i = 0; i < IN_FLIGHT; i++) x[i] = scramble(IN_FLIGHT * threadIdx.x + i + 1) * 0x1p-32f;
+#pragma unroll 1
+    for (int t = 0; t < trips; t++)
+#pragma unroll
+        for (int i = 0; i < 8 * IN_FLIGHT; i++) x[i % IN_FLIGHT] = fmaf(x[i % IN_FLIGHT], x[i % IN_FLIGHT], -1.9f);
+    for (float each : x) sum += each;
+    if (sum > 100) *out = sum;
+}
