@@ -17,7 +17,7 @@ test-all: .venv/.installed-dev
 FLOORS := .cache/floors
 test-floors: .venv/.installed-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(FLOORS)
-	$(BIN)/uv pip install --quiet --python $(FLOORS) --resolution lowest-direct --editable .
+	DSE_PRECOMPILE=0 $(BIN)/uv pip install --quiet --python $(FLOORS) --resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python $(FLOORS) hypothesis pytest pytest-xdist
 	DSE_CACHE=$(abspath $(FLOORS))/cache $(FLOORS)/bin/pytest -q -n 2 -m "not slow" \
 		tests/cli tests/engine tests/store tests/spec/test_load.py tests/formats/test_source.py tests/report/test_report.py

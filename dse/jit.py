@@ -1,12 +1,21 @@
-"""Numba compilation with a cache that cannot run stale code."""
+"""Numba compilation with a cache that cannot run stale code, and that the installation has already filled."""
 
+import contextlib
+import functools
+import shutil
+import sys
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding
+from numba.core.caching import IndexDataCacheFile
 
 from dse.cache import cache_folder, digest
+
+PRECOMPILED = Path(__file__).parent / "precompiled"  # setup.py fills it
 
 
 def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
@@ -14,14 +23,28 @@ def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
 
     Numba's own cache notices an edit only to the file of the function itself, so the folder is keyed on them all.
     """
-    folder = cache_folder("numba", digest(*(Path(file).read_bytes() for file in source_files)))
+    folder = cache_folder("numba") / digest(_machine(), *(Path(file).read_bytes() for file in source_files))
+    if not folder.exists() and (PRECOMPILED / folder.name).exists():
+        draft = shutil.copytree(PRECOMPILED / folder.name, folder.with_name(f".{uuid.uuid4().hex}"))
+        with contextlib.suppress(OSError):  # another process was first
+            draft.rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         config: Any = numba.config
         before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
         try:
-            return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+            compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
         finally:
             config.CACHE_DIR = before
+        # Numba's own index is tied to the path and the date of the file, which installing changes.
+        compiled._cache._cache_file = IndexDataCacheFile(str(folder), function.__name__, source_stamp=0)
+        return compiled
 
     return compile_lazily
+
+
+@functools.cache
+def _machine() -> str:
+    return f"{sys.implementation.cache_tag} {numba.__version__} {binding.get_host_cpu_name()}"

@@ -69,7 +69,7 @@ class Runner:
         outcomes = np.zeros(len(indices), s.OUTCOME)
         done = run_blocks(
             self.states, self.program.operations, self.flow, self.loops, self.registers, self.memory,
-            self.log, counts, np.array(indices, np.int64), outcomes, budget,
+            self.log, counts, np.array(indices, np.int64, order="C"), outcomes, budget,
         )  # fmt: skip
         if self.state["status"] != s.RUNNING:
             raise UnsupportedError(self._failure())
