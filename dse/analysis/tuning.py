@@ -12,6 +12,7 @@ import polars as pl
 from dse.analysis.bands import results_behind, with_point_bands
 from dse.analysis.configurations import (
     in_place,
+    kernel_outlay,
     launch_columns,
     matched,
     needed_results,
@@ -30,7 +31,7 @@ from dse.store.folder import KernelEntry
 # Where kernels cannot be tuned one by one, this many combinations are tried for each problem and GPU.
 MOST_COMBINATIONS = 4096
 
-_RANKING = ["#missing", "#pace"]
+_RANKING = ["#missing", "#outlay"]
 # As `#missing`, it marks a program that an old run cannot tune. It ranks first, so that no rival seems to have won.
 UNKNOWN = -1
 
@@ -177,14 +178,12 @@ def _shortlists(selection: Selection, job: Job, program: Program, region: Region
             frames = point_frames(run, best=True, kernels=[kernel.name], region=region, columns=columns)
             shortlists.append(in_place(pl.concat(frames), place, keys).with_columns(pl.lit(0).alias("#place")))
             continue
-        time_s = pl.col(of(place, "time_s")) + pl.col(of(place, "transfer_s")).fill_null(0)
-        pace = (time_s / pl.col(of(place, "work")) if by_work else time_s).alias("#pace")
         kept: list[pl.DataFrame] = []
         for frame in point_frames(run, kernels=[kernel.name], region=region, columns=columns):
             allowed = filtered(run, with_point_bands(run, frame, read), conditions)
-            entrants = in_place(allowed, place, keys).with_columns(pace)
-            kept = [top(pl.concat([*kept, entrants], how="diagonal"), keys, ["#pace", of(place, "launch")], depth)]
-        shortlists.append(kept[0].drop("#pace"))
+            entrants = in_place(allowed, place, keys).with_columns(kernel_outlay(run, place, by_work))
+            kept = [top(pl.concat([*kept, entrants], how="diagonal"), keys, ["#outlay", of(place, "launch")], depth)]
+        shortlists.append(kept[0].drop("#outlay"))
     return shortlists
 
 
