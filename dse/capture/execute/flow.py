@@ -36,7 +36,7 @@ def lower(linker: DeviceLinker) -> Flow:
 
 
 def _waits_for_lanes(poll: Operation) -> bool:
-    """Whether it takes a lock or tests a barrier, which other lanes of its own warp may well hold up."""
+    """Whether it takes a lock or tests an `mbarrier`, which other lanes of its own warp may well hold up."""
     return poll.cooperates or (poll.code == c.ATOMIC_VALUE and poll.mode in (c.EXCHANGE, c.COMPARE_AND_SWAP))
 
 

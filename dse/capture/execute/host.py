@@ -20,7 +20,7 @@ from dse.ptx import codes as c
 from dse.ptx.lowering.context import align
 from dse.ptx.lowering.functions import describe
 
-_CALL_EFFORT = 10_000  # what the budget charges a thread for one of these
+_CALL_EFFORT = 50_000  # what the budget charges a thread for one of these
 _LONGEST_TEXT = 1 << 16
 _CONVERSION = re.compile(rb"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diuoxXcspeEfFgGaA%])")
 _snprintf = ctypes.CDLL(None).snprintf

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from dse.capture.execute import operations as o
 from dse.capture.execute import state as s
+from dse.capture.execute.asynchronous import copy_in_bulk, use_barrier
 from dse.capture.execute.linking import DeviceLinker, function_addresses, special
 from dse.capture.execute.matrices import MATRIX_RULES
 from dse.capture.execute.textures import TEXTURE_RULES
-from dse.ptx import Address, Variable, forms
+from dse.ptx import Variable, forms
 from dse.ptx import codes as c
-from dse.ptx.lowering.accesses import place_of, touch
 from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES
 from dse.ptx.lowering.context import Context, UnknownFormError
 from dse.ptx.lowering.functions import _FunctionLowering
@@ -24,25 +24,6 @@ _EXACT = {
     "setmaxnreg", "pmevent", "applypriority", "discard",
 }  # fmt: skip
 _VIDEO = {"vadd": c.ADD, "vsub": c.SUBTRACT, "vabsdiff": c.SUBTRACT, "vmin": c.MINIMUM, "vmax": c.MAXIMUM}
-
-
-def _memory_barrier(at: Context) -> None:
-    """The first word of an `mbarrier` counts all arrivals here, and the second is how many make a phase."""
-    out, index = at.out, next(index for index, each in enumerate(at.operands) if isinstance(each, Address))
-    place, given = place_of(at, at.operands[index]), [at.value(each) for each in at.operands[index + 1 :]]
-    if at.choice(("expect_tx", "complete_tx", "arrive_drop")):
-        raise UnknownFormError
-    if "init" in at.modifiers:
-        touch(at, c.STORE_VALUE, place, 8, out.pack((c.ZERO, given[0]), 32))
-    elif at.choice(("test_wait", "try_wait")):
-        word = touch(at, c.LOAD_VALUE, place, 8, polls=True, cooperates=True)
-        phase = out.emit(c.DIVIDE, word, out.field(word, 32, c.U32), type=c.U32)
-        at.assign(out.compare("ne", phase, given[0], c.PREDICATE if "parity" in at.modifiers else c.U32))
-    elif "arrive" in at.modifiers and (at.base != "cp" or "noinc" in at.modifiers):  # a copy is over at once
-        count = out.field(given[0], 0, c.U32) if given else out.constant(1)
-        word = touch(at, c.ATOMIC_VALUE, place, 8, count, mode=c.ADD)
-        if index and at.operands[0] != "_":
-            at.assign(out.emit(c.DIVIDE, word, out.field(word, 32, c.U32), type=c.U32))
 
 
 def _video(at: Context) -> None:
@@ -69,10 +50,9 @@ def _video(at: Context) -> None:
 
 _RULES = {
     **MATRIX_RULES, **TEXTURE_RULES, **{name + count: _video for name in _VIDEO for count in ("", "2", "4")},
-    **dict.fromkeys(("membar", "fence"), lambda at: special(at, o.FENCE, (), polls=True)),
     **dict.fromkeys(("trap", "brkpt"), lambda at: special(at, o.FAIL, ())),
     "createpolicy": lambda at: at.assign(c.ZERO),  # only caches read it
-    "mbarrier": _memory_barrier,
+    "mbarrier": use_barrier,
 }  # fmt: skip
 
 
@@ -92,19 +72,24 @@ class Lowering(_FunctionLowering):
         except UnknownFormError as detail:
             what = f"the instruction {self.instruction.opcode} cannot be executed"
             self._refuse(f"{what} with {detail}" if detail.args else what)
-        if self.base == "cp":  # it may be told to read nothing, from anywhere
+        if self.base == "cp" and "bulk" not in self.modifiers:  # it may be told to read nothing, from anywhere
             made = self.out.operations[first:]
             reads = next((each.guard for each in made if each.code == c.ACCESS), self.guard)
             for load in (each for each in made if each.code == c.LOAD_VALUE):
                 load.guard = reads
 
     def _lower_exactly(self, form: forms.Form | None) -> None:
-        if form is None and self.base not in ("suld", "sust"):
+        is_barrier = self.base in ("bar", "barrier")
+        if self.base == "cp" and "bulk" in self.modifiers:
+            copy_in_bulk(self)
+        elif self.base in ("membar", "fence"):  # of whatever kind
+            special(self, o.FENCE, (), polls=True)
+        elif (form is None and self.base not in ("suld", "sust")) or (is_barrier and "cluster" in self.modifiers):
             raise UnknownFormError
-        if self.choice(("bulk", "tensormap")) or (self.base == "barrier" and "cluster" in self.modifiers):
-            raise UnknownFormError
-        if self.base == "cp" and "mbarrier" in self.instruction.modifiers:
-            _memory_barrier(self)
+        elif is_barrier and "red" in self.modifiers and len(self.operands) > 3:
+            raise UnknownFormError("a count of threads")
+        elif self.base == "cp" and "mbarrier" in self.modifiers:
+            use_barrier(self)
         elif self.base == "bar" and "warp" in self.modifiers:
             self._wait_for_lanes(self.value(self.operands[0]), s.AT_WARP_BARRIER)
         elif self.base in _RULES:

@@ -2,7 +2,9 @@
 
 from llvmlite import ir
 
+from dse.capture.execute.asynchronous import signalled
 from dse.capture.execute.native import EVERY_LANE, WARP, ballot, lanes_of
+from dse.capture.execute.operations import SIGNAL
 from dse.capture.execute.state import GRANULE_SHIFT, Step
 from dse.ptx import codes as c
 from dse.ptx.meaning.integer_lane import combine
@@ -170,7 +172,9 @@ def update(step: Step) -> None:
                 held = routine.variable(before.resized(64))
                 with routine.each_bit(group) as lane:
                     olds[lane] = held.value
-                    if form.mode >= c.FIRST_REAL:
+                    if form.mode == SIGNAL:
+                        held.value = signalled(held.value, operands[lane], swaps[lane])
+                    elif form.mode >= c.FIRST_REAL:
                         held.value = updated(form.mode, held.value, operands[lane], form.type, form.flushes)
                     else:
                         held.value = combine(form.mode, held.value, operands[lane], swaps[lane], form.type)

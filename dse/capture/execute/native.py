@@ -14,6 +14,8 @@ from dse.ptx.meaning.symbols import BIT, I32, I64, Value, alike, trailing_zeros
 
 WARP = 32
 EVERY_LANE = (1 << WARP) - 1
+# As they are imported, since they may change while the process runs
+_SOURCES = code_digest("capture/execute/*.py", "ptx/meaning/*.py", "ptx/lowering/emitter.py", "ptx/codes.py")
 
 
 class Routine:
@@ -160,8 +162,7 @@ class _Library:
         self.cpu = {"cpu": binding.get_host_cpu_name(), "features": binding.get_host_cpu_features().flatten()}
         self.machine = self._machine()
         self.engine = binding.create_mcjit_compiler(binding.parse_assembly(""), self._machine())
-        sources = code_digest("capture/execute/*.py", "ptx/meaning/*.py", "ptx/codes.py")
-        self.version = digest(sources, llvmlite.__version__, *self.cpu.values())
+        self.version = digest(_SOURCES, llvmlite.__version__, *self.cpu.values())
 
     def _machine(self) -> Any:
         return binding.Target.from_default_triple().create_target_machine(**self.cpu, opt=2, jit=True)

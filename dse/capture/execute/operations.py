@@ -7,11 +7,11 @@ from typing import Any
 from dse.ptx import codes as c
 from dse.ptx.lowering.emitter import Operation
 
-# Those from BRANCH on end a basic block.
+# SIGNAL is what an atomic does to an `mbarrier`. Those from BRANCH on end a basic block.
 (
-    FENCE, TEXTURE, SURFACE, MATRIX_PRODUCT, PRINT, MALLOC, FREE, FAIL, REFUSE,
+    SIGNAL, FENCE, TEXTURE, SURFACE, MATRIX_PRODUCT, PRINT, MALLOC, FREE, FAIL, REFUSE,
     BRANCH, POLL, COUNTED_BARRIER, WARP_BARRIER,
-) = range(c.UNKNOWN + 1, c.UNKNOWN + 14)  # fmt: skip
+) = range(c.UNKNOWN + 1, c.UNKNOWN + 15)  # fmt: skip
 
 
 @dataclass(slots=True, eq=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dse.cache import digest
 from dse.capture.execute import Device, Kernel, initial_bytes
 from dse.capture.execute.device import sparse
 from dse.compile import toolchain
@@ -28,7 +29,7 @@ def compiled(file, *options):
             subprocess.run([*command, KERNELS / file, "-o", output], check=True)
             return output.read_text()
 
-    return parse(toolchain.remembered("test-ptx", toolchain.digest(toolchain.fingerprint(), source, *options), make))
+    return parse(toolchain.remembered("test-ptx", digest(toolchain.fingerprint(), source, *options), make))
 
 
 class Card:

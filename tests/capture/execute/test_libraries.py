@@ -69,3 +69,10 @@ def test_barriers_in_memory(card):
     values, out = card.array(RANDOM.integers(1, 99, (9, 32)), "i4"), card.array(np.zeros(32, "i4"))
     card.run("produce", 1, 64, values, out, 9)
     assert np.array_equal(out[::-1], np.arange(9) @ values)
+
+
+def test_bulk_copies(card):
+    assert any("bulk" in each.modifiers for each in card.module.functions["copy_in_bulk"].instructions)
+    values, out = card.array(RANDOM.integers(1, 99, (5, 64)), "i4"), card.array(np.zeros(64, "i4"))
+    card.run("copy_in_bulk", 1, 64, values, out, 5)
+    assert np.array_equal(out[::-1], values.sum(axis=0))

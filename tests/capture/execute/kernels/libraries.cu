@@ -111,3 +111,18 @@ KERNEL produce(const int* in, int* out, int rounds) {
     }
   }
 }
+
+KERNEL copy_in_bulk(const int* in, int* out, int rounds) {
+  using Barrier = cuda::barrier<cuda::thread_scope_block>;
+  __shared__ alignas(16) int staged[64];
+  __shared__ alignas(8) char room[sizeof(Barrier)];
+  Barrier& barrier = *(Barrier*)room;
+  if (threadIdx.x == 0) init(&barrier, 64);
+  __syncthreads();
+  for (int round = 0; round < rounds; round++) {
+    if (threadIdx.x == 63) cuda::memcpy_async(staged, in + 64 * round, cuda::aligned_size_t<16>(256), barrier);
+    barrier.arrive_and_wait();
+    out[threadIdx.x] += staged[63 - threadIdx.x];
+    barrier.arrive_and_wait();
+  }
+}
