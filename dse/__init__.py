@@ -10,15 +10,17 @@ from dse.errors import DseError, InputError
 
 if TYPE_CHECKING:
     from dse.analysis.calculator import occupancy
+    from dse.analysis.catalog_frame import gpus
     from dse.api import Run, capture_program, open_run, sweep
     from dse.spec.sweep import Sweep
 
-__all__ = ["DseError", "InputError", "Run", "Sweep", "capture_program", "occupancy", "open_run", "sweep"]
+__all__ = ["DseError", "InputError", "Run", "Sweep", "capture_program", "gpus", "occupancy", "open_run", "sweep"]
 
 _HOMES = {
     "Run": "dse.api",
     "Sweep": "dse.spec.sweep",
     "capture_program": "dse.api",
+    "gpus": "dse.analysis.catalog_frame",
     "occupancy": "dse.analysis.calculator",
     "open_run": "dse.api",
     "sweep": "dse.api",

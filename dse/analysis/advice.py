@@ -1,25 +1,17 @@
 """What would make a launch faster. Each gain is the model's time for the workload with that one thing changed."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from dse.analysis import changes
-from dse.arch.gpu import select
-from dse.engine.points import Terms
-from dse.model.banks import site_on
-from dse.model.extended import predict
-from dse.model.occupancy import Limits, residency
-from dse.workload.record import ATOMICS, LOCAL, SECTOR_BYTES, WARP_THREADS, Shape, Site, Workload, take
+from dse.analysis import changes, triton_advice
+from dse.analysis.case import Case, Option, places
+from dse.workload.record import ATOMICS, LOCAL, WARP_THREADS
 
 LEAST_GAIN = 1.03
-_WASTEFUL = 0.95  # a stream that needs less than this share of its sectors
-_DENSE_SECTORS_IN_LINE = 3
 _MOST_PARTS = 4  # of one thread's work; more would need a reduction that costs what it saves
 _FEWEST_ISSUES = 100  # left to each thread, so that starting it stays a small part
-_SITES_NAMED = 2
 
 
 class Advice(NamedTuple):
@@ -28,69 +20,12 @@ class Advice(NamedTuple):
     text: str
 
 
-class Option(NamedTuple):
-    work: Workload
-    text: str
-
-
-class Case:
-    """One launch on one GPU. A host loop has several workloads, and the texts describe the heaviest."""
-
-    def __init__(self, terms: Terms) -> None:
-        terms = terms._replace(sites=tuple(tuple(site_on(site, terms.values) for site in own) for own in terms.sites))
-        self.terms, self.work, self.gpu, self.sites = terms, terms.work, terms.values, terms.sites[0]
-        self.first = take(terms.work, 0)
-        self.shape = Shape(*map(float, self.first.shape))
-        self.active_blocks = self.resident_blocks()
-
-    def resident_blocks(self, **changed: float) -> int:
-        return int(residency(self.shape._replace(**changed), select(Limits, self.gpu)).active_blocks)
-
-    def time_s(self, work: Workload, gpu: Mapping[str, float] | None = None) -> float:
-        """Infinite if it could not launch."""
-        work = Workload._make(type(part)(*(np.asarray(field, np.float32) for field in part)) for part in work)
-        prediction = predict(work, np.arange(len(self.terms.weights)), gpu or self.gpu)
-        if not np.all(prediction.residency.active_blocks):
-            return math.inf
-        return float(self.terms.scale * self.terms.weights @ prediction.timing.time_s)
-
-    def reshaped(self, **changed: float) -> Workload:
-        fields = {name: np.full_like(self.work.shape.blocks, value) for name, value in changed.items()}
-        return self.work._replace(shape=self.work.shape._replace(**fields))
-
-    def worst(self, *causes: str) -> list[Site]:
-        return sorted((site for site in self.sites if site.cause in causes), key=lambda site: site.ideal - site.actual)
-
-    def needed_sectors(self) -> np.ndarray:
-        """By workload and stream, the share of the sectors asked for that perfect coalescing would still ask for."""
-        streams = self.work.streams
-        needed = np.ones_like(streams.route)
-        for at, sites in enumerate(self.terms.sites):
-            if not sites:
-                needed[at] = _needed_without_source(take(self.work, at))
-            for stream in {site.stream for site in sites if site.stream >= 0}:
-                own = [site for site in sites if site.stream == stream]
-                needed[at, stream] = sum(site.ideal for site in own) / max(
-                    sum(site.actual for site in own), changes.TINY
-                )
-        return np.where((needed < _WASTEFUL) & ~np.isin(streams.route, (ATOMICS, LOCAL)), needed, 1)
-
-
-def _needed_without_source(work: Workload) -> np.ndarray:
-    """Counts say only how much a kernel wastes in all. It is put down to the streams that leave lines part empty."""
-    streams, requests = work.streams, work.requests
-    sectors = streams.load_sectors[:, 0] + streams.store_sectors[:, 0]
-    sparse = sectors < _DENSE_SECTORS_IN_LINE * (streams.load_lines[:, 0] + streams.store_lines[:, 0])
-    useful = max(requests.useful_bytes / SECTOR_BYTES, requests.global_loads + requests.global_stores)
-    left = max(useful - sectors[~sparse].sum(), sectors[sparse].sum() / WARP_THREADS)
-    return np.where(sparse, left / max(sectors[sparse].sum(), changes.TINY), 1)
-
-
 def advise(case: Case) -> list[Advice]:
     """The best option of each kind, the greatest gain first."""
     time_s = case.time_s(case.work)
     advice = [_launch_overhead(case, time_s)]
-    for kind, remedy in _REMEDIES.items():
+    is_triton = any(site.file.endswith(".py") for site in case.sites)
+    for kind, remedy in (_TRITON_REMEDIES if is_triton else _REMEDIES).items():
         options = [Advice(kind, time_s / case.time_s(work), text) for work, text in remedy(case)]
         # Options come mildest first, and a bolder one must be worth its trouble.
         most = max((option.speedup for option in options), default=0)
@@ -100,11 +35,6 @@ def advise(case: Case) -> list[Advice]:
     return sorted((each for each in advice if each.speedup >= LEAST_GAIN), key=lambda each: -each.speedup)
 
 
-def _places(sites: list[Site]) -> str:
-    names = list(dict.fromkeys(f"{site.file}:{site.line}" for site in sites if site.line))
-    return " at " + " and ".join(names[:_SITES_NAMED]) if names else ""
-
-
 def _coalescing(case: Case) -> Iterator[Option]:
     sites = case.worst("stride", "misalignment", "scatter")
     how = {
@@ -112,18 +42,18 @@ def _coalescing(case: Case) -> Iterator[Option]:
         "misalignment": "pad rows and offsets so that each warp starts on a 128 B boundary",
         "scatter": "sort or group the indices so that a warp's addresses lie together",
     }[sites[0].cause if sites else "stride"]
-    yield Option(changes.coalesced(case.work, case.needed_sectors()), f"Coalesce the accesses{_places(sites)}: {how}.")
+    yield Option(changes.coalesced(case.work, case.needed_sectors()), f"Coalesce the accesses{places(sites)}: {how}.")
 
 
 def _bank_conflicts(case: Case) -> Iterator[Option]:
-    text = f"Remove the bank conflicts{_places(case.worst('bank conflict'))}: pad each row of the shared array by one."
+    text = f"Remove the bank conflicts{places(case.worst('bank conflict'))}: pad each row of the shared array by one."
     yield Option(changes.without_bank_conflicts(case.work), text)
 
 
 def _divergence(case: Case) -> Iterator[Option]:
     yield Option(
         changes.converged(case.work),
-        f"Make whole warps take the same branch{_places(case.worst('divergence'))}: "
+        f"Make whole warps take the same branch{places(case.worst('divergence'))}: "
         f"only {changes.active_share(case.first):.0%} of the lanes are at work.",
     )
 
@@ -185,14 +115,12 @@ def _spills(case: Case) -> Iterator[Option]:
 
 
 def _atomics(case: Case) -> Iterator[Option]:
-    def places(kind: str) -> str:
-        return _places([site for site in case.sites if site.kind == kind])
+    def at(kind: str) -> str:
+        return places([site for site in case.sites if site.kind == kind])
 
-    text = f"Gather the atomics{places('global atomic')} in shared memory, and add each block's totals once."
+    text = f"Gather the atomics{at('global atomic')} in shared memory, and add each block's totals once."
     yield Option(changes.privatised(case.work), text)
-    text = (
-        f"Lanes collide in the atomics{places('shared atomic')}: combine them in the warp first, or keep more copies."
-    )
+    text = f"Lanes collide in the atomics{at('shared atomic')}: combine them in the warp first, or keep more copies."
     yield Option(changes.without_collisions(case.work), text)
 
 
@@ -208,7 +136,7 @@ def _reuse(case: Case) -> Iterator[Option]:
     sites = [site for site in case.sites if site.kind.endswith("load") and site.stream >= 0 and chosen[0, site.stream]]
     yield Option(
         changes.tiled(case.work, chosen),
-        f"A block loads the same data again and again{_places(sorted(sites, key=lambda site: -site.actual))}: "
+        f"A block loads the same data again and again{places(sorted(sites, key=lambda site: -site.actual))}: "
         "keep a tile in shared memory, and let each thread use a value for two results.",
     )
 
@@ -251,6 +179,17 @@ _REMEDIES: dict[str, Callable[[Case], Iterator[Option]]] = {
     "occupancy": _occupancy,
     "parallelism": _parallelism,
     "ilp": _ilp,
+    "tail": _tail,
+    "imbalance": _imbalance,
+}
+_TRITON_REMEDIES: dict[str, Callable[[Case], Iterator[Option]]] = {
+    "coalescing": triton_advice.coalescing,
+    "spills": triton_advice.spills,
+    "atomics": triton_advice.atomics,
+    "precision": triton_advice.precision,
+    "stages": triton_advice.stages,
+    "warps": triton_advice.warps,
+    "tile": triton_advice.tile,
     "tail": _tail,
     "imbalance": _imbalance,
 }

@@ -12,7 +12,9 @@ from dse.cli.saving import OverwriteOption, check_replaceable, save
 
 
 def init(
-    files: Annotated[list[Path], typer.Argument(help="CUDA source, PTX, a T1 file or a profiler's output.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="CUDA source, PTX, Triton kernels, a T1 file or a profiler's output.")
+    ],
     out: Annotated[Path | None, typer.Option(help="The sweep file to write; by default it is printed.")] = None,
     arch: Annotated[str | None, typer.Option(help="The card that was profiled: a catalog id or a GPU file.")] = None,
     include: Annotated[list[Path] | None, typer.Option("-I", "--include", help="A folder of headers.")] = None,

@@ -28,6 +28,7 @@ _OPCODE = re.compile(
     r"(?:[;{}]|(?<!:):(?!:)|^[ \t]*\.loc\b.*)\s*(?:@!?[%\w$]+\s+)?[a-z][\w.:]*+(?!\s*[,}])", re.MULTILINE
 )
 _SYMBOL = re.compile(r"(?<![\w$.%:])[\w$]+")
+_CLUSTER = re.compile(r"\.(reqnctapercluster)[ \t]+(\d[\d, \t]*)")
 _BOUND = re.compile(r"\.(maxntid|reqntid|minnctapersm|maxnreg)[ \t]+(\d[\d, \t]*)")
 
 
@@ -48,6 +49,7 @@ class Assembly(NamedTuple):
     target: int
     flags: tuple[str, ...]
     as_written: bool = False  # a user's PTX keeps its `.target`, so that ptxas refuses what it would refuse the user
+    ptxas: str = ""  # a part of the toolchain, if not the usual one for the target
 
     @property
     def key(self) -> str:
@@ -123,7 +125,8 @@ def written_target(ptx: str) -> Target | None:
 def launch_bounds(ptx: str, entry: str) -> dict[str, tuple[int, ...]]:
     """A kernel's directives, such as `maxntid`."""
     head = next(function[0] for function in _FUNCTION.finditer(ptx) if function[1] == entry)
-    return {name: tuple(map(int, re.findall(r"\d+", values))) for name, values in _BOUND.findall(head)}
+    directives = _BOUND.findall(head) + _CLUSTER.findall(head)
+    return {name: tuple(map(int, re.findall(r"\d+", values))) for name, values in directives}
 
 
 @functools.lru_cache(maxsize=16)
@@ -183,7 +186,7 @@ def _assemble(assembly: Assembly) -> tuple[bool, str]:
 
 
 def _run_ptxas(assembly: Assembly) -> tuple[bool, str]:
-    old = assembly.target in targets.OLD_TARGETS
+    old = assembly.target in targets.OLD_TARGETS and not assembly.ptxas
     written, newest = written_target(assembly.ptx), "7.8" if old else "9.0"
     # Code for one GPU or one family, such as sm_90a, stays so.
     target = f"sm_{assembly.target}{written.suffix if written and written.runs_on(assembly.target) else ''}"
@@ -194,7 +197,7 @@ def _run_ptxas(assembly: Assembly) -> tuple[bool, str]:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "in.ptx").write_text(ptx, encoding="ascii", errors="replace")
-        ptxas = toolchain.locate("old ptxas" if old else "ptxas")
+        ptxas = toolchain.locate(assembly.ptxas or ("old ptxas" if old else "ptxas"))
         flags = ["-v", "-lineinfo", f"-arch={target}", *assembly.flags]
         result = toolchain.run([ptxas, *flags, "in.ptx", "-o", "out.cubin"], scratch)
         if result.returncode == 0 and not old:

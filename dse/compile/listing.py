@@ -19,6 +19,7 @@ _ITEM = re.compile(
 _PARTS = re.compile(r"(?:@(!?\w+)\s+)?(\S+)\s*(.*)")
 # Division, reciprocal and square root call these only for operands such as denormals and infinities.
 _SLOW_PATH = re.compile(r"slowpath|mediumpath|_full\b")
+_BY_ONE_LANE = ("UTMA", "UBLK", "UTC")
 _ENDS_BLOCK = ("BRA", "BRX", "BRXU", "JMP", "EXIT", "RET", "BPT")
 
 
@@ -111,6 +112,7 @@ def read_code(items: list[str | Op]) -> Code:
     successors = []
     for at, block in enumerate(blocks):
         following = [to for to in _successors(block[-1], at + 1, labels) if to < len(blocks)]
+        following = _if_wait_succeeds(block, following)
         successors.append([to for to in following if to not in slow] or following)
     callees = {labels[op.callee] for block in blocks for op in block if op.callee in labels}
     return Code(blocks, successors, [0, *sorted(callees - {0})])
@@ -122,6 +124,19 @@ def _successors(last: Op, next_block: int, labels: dict[str, int]) -> list[int]:
     targets = list(dict.fromkeys(labels[name] for name in last.targets))
     falls_through = last.is_conditional and ".CONV" not in last.opcode and next_block not in targets
     return [next_block, *targets] if falls_through else targets
+
+
+def _if_wait_succeeds(block: list[Op], following: list[int]) -> list[int]:
+    """A wait on an mbarrier is tried until it succeeds. That time is the wait's, so only the last try counts."""
+    if block[-1].opcode == "BRA.U.ANY" and any(op.base.startswith(_BY_ONE_LANE) for op in block):
+        return following[:1]  # lanes would take turns, but programs leave this to one
+    tested = block[-1].guard.lstrip("!")
+    if len(following) != 2 or not tested:
+        return following
+    test = next((op for op in reversed(block) if op.operands.startswith(f"{tested},")), block[-1])
+    if not test.opcode.startswith("SYNCS.PHASECHK"):
+        return following
+    return following[:1] if block[-1].guard.startswith("!") else following[1:]
 
 
 def _with_helpers_inlined(items: list[str | Op]) -> list[str | Op]:

@@ -35,6 +35,10 @@ def sources_beside(ptx: Path) -> list[Path]:
     return [file for file in named if file.is_file() and file.resolve().is_relative_to(ptx.parent.resolve())]
 
 
+def is_python(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
 def without_comments(text: str) -> str:
     """The same lines, with each comment blanked."""
     return _COMMENT_OR_STRING.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)

@@ -13,6 +13,7 @@ TARGETS = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121)  # of CUDA 13.0,
 # Within each of these families the machine code is nearly the same, so one disassembly serves them all.
 FAMILIES = (75, 80, 90, 100, 120)
 FIRST_SPECIFIC = 90  # from which each GPU has an `a` target too
+FIRST_BLACKWELL = 100
 MOST_REGISTERS = 255
 
 # No ptxas knows a GPU before cc 3.5, so none can refuse these for it.

@@ -18,6 +18,7 @@ from dse.cache import cache_folder, digest, write_atomically
 from dse.errors import CompileError, DseError, InputError
 
 TIME_LIMIT_S = 300
+STOPPING_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 _SETTLED_NS = 2 * 10**9  # until then, a file can change again within one tick of its clock
 
 _PARTS = {
@@ -28,6 +29,10 @@ _PARTS = {
     "cicc": ("nvidia-nvvm", "nvidia/cu13/nvvm/bin/cicc"),
     "libdevice": ("nvidia-nvvm", "nvidia/cu13/nvvm/libdevice"),
     "headers": ("nvidia-cuda-runtime", "nvidia/cu13/include"),
+}
+_TRITON_PARTS = {
+    "triton ptxas": ("triton", "triton/backends/nvidia/bin/ptxas"),
+    "triton new ptxas": ("triton", "triton/backends/nvidia/bin/ptxas-blackwell"),
 }
 
 
@@ -41,7 +46,7 @@ def _wheel(name: str) -> importlib.metadata.Distribution:
 
 @functools.cache
 def locate(part: str) -> Path:
-    wheel, path = _PARTS[part]
+    wheel, path = (_PARTS | _TRITON_PARTS)[part]
     return Path(str(_wheel(wheel).locate_file(path)))
 
 
@@ -103,7 +108,7 @@ def run(
             if tool.returncode is None:  # nvcc's own children must stop too
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(tool.pid, signal.SIGKILL)
-    if tool.returncode in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT) or "No space left on device" in said:
+    if -tool.returncode in STOPPING_SIGNALS or "No space left on device" in said:
         # This says nothing about the source, so it must not be remembered as the source's fault.
         raise DseError(f"{Path(command[0]).name} was stopped, or ran out of memory or disk")
     return subprocess.CompletedProcess(command, tool.returncode, said)

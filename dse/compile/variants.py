@@ -1,5 +1,6 @@
 """From a variant to its PTX and the name of its kernel there."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from dse.compile.options import parse_options
 from dse.compile.sources import (
     definitions,
     is_ptx,
+    is_python,
     macro_lines,
     read_source,
     sources_beside,
@@ -20,6 +22,7 @@ from dse.compile.sources import (
     without_comments,
 )
 from dse.compile.targets import Target
+from dse.compile.triton.files import imported_files
 from dse.errors import CompileError, InputError
 from dse.spec.launch import Variant
 from dse.spec.suggest import unknown
@@ -59,6 +62,9 @@ def list_files(variant: Variant, target: Target = USUAL, nvcc: Path | None = Non
     """As the preprocessor tells them. Where it fails, these are the files up to that place."""
     if is_ptx(variant.source):
         return Listing((variant.source, *sources_beside(variant.source)), {}, set())
+    if is_python(variant.source):
+        modules, tops = imported_files(Path(os.path.normpath(variant.source)))
+        return Listing(tuple(modules), dict.fromkeys(tops, modules[0]), set())
     unit = _unit(variant, target, nvcc)
     output = translated(unit, nvcc, list_only=True)
     acts = ("include",) if output.preprocessed else ("include", "error")

@@ -32,7 +32,7 @@ class Sources(NamedTuple):
     digests: dict[str, str]
 
 
-_TRACER = ("ptx/**/*.py", "compile/*.py", "compile/include/*.h", "trace/**/*.py")
+_TRACER = ("ptx/**/*.py", "compile/**/*.py", "compile/include/*.h", "trace/**/*.py")
 
 
 def code_digests(traced: bool) -> dict[str, str]:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dse.arch import catalog
+from dse.compile.sources import is_python
 from dse.compile.variants import compile_variant
 from dse.errors import CompileError, InputError
 from dse.formats.draft import USUAL_GPUS, KernelDraft, bare, relative, sweep_text
@@ -18,6 +19,7 @@ from dse.formats.profilers import read_profile
 from dse.formats.source_draft import source_drafts
 from dse.formats.t1 import t1_draft
 from dse.formats.text import in_file, parse_json, read_text
+from dse.formats.triton_draft import TRITON_GPUS, triton_drafts
 from dse.spec.space import spaces
 from dse.spec.sweep import Sweep
 
@@ -47,6 +49,8 @@ def first_sweep(
             text = read_text(path)
             if path.suffix.lower() in SOURCE_SUFFIXES:
                 kernels += _compiling_drafts(path, folder, includes, nvcc)
+            elif is_python(path):
+                kernels += triton_drafts(path, folder)
             elif text.lstrip().startswith("{") and "ConfigurationSpace" in text:
                 kernels.append(t1_draft(parse_json(text), path, folder))
             elif profile := read_profile(text):
@@ -60,8 +64,9 @@ def first_sweep(
         gpus += cards
 
     _name_apart(kernels)
+    usual = TRITON_GPUS if all(map(is_python, files)) else USUAL_GPUS
     own_ids = {catalog.find(name, folder).id for name in gpus}
-    text = sweep_text(files, [*dict.fromkeys(gpus), *(id for id in USUAL_GPUS if id not in own_ids)], kernels)
+    text = sweep_text(files, [*dict.fromkeys(gpus), *(id for id in usual if id not in own_ids)], kernels)
     Sweep.from_data(tomllib.loads(text), folder, ", ".join(map(str, files)))
     return text
 
@@ -73,7 +78,9 @@ def _unknown(text: str) -> str:
         return "it is nvidia-smi's output, which `dse arch import` turns into a GPU file"
     if '"cache"' in text or '"results"' in text.lower():
         return "it holds a tuner's results, which `dse validate` takes; `dse init` takes the T1 file or the source"
-    return "it is not CUDA source (.cu), PTX (.ptx), a T1 file, or the output of ncu, nvprof or CUDA_PROFILE"
+    return (
+        "it is not CUDA source (.cu), PTX (.ptx), Triton (.py), a T1 file, or the output of ncu, nvprof or CUDA_PROFILE"
+    )
 
 
 def _profile_drafts(

@@ -42,6 +42,18 @@ def merged_share(last: Streams, asked: np.ndarray, lines_in_store: np.ndarray, g
     return joining * (adjoining + gpu.apart_merging_share * (repeated - adjoining)) / np.maximum(asked[STORES], TINY)
 
 
+def merged_read_share(
+    last: Streams, new_share: np.ndarray, line_share: np.ndarray, sm_blocks: np.ndarray, gpu: Caches
+) -> np.ndarray:
+    """Blocks that stream the same tile ask for its lines at about the same time, and are answered together.
+
+    `line_share` is the part of a line that a request asks for.
+    """
+    shared_share = last.uncached * (last.draws_from == IN_ORDER) * (1 - new_share)
+    in_step_share = sm_blocks**-gpu.merging_exponent
+    return gpu.merged_read_share * shared_share * in_step_share * np.minimum(1, line_share) ** gpu.narrow_read_exponent
+
+
 def split_share(last: Streams, gpu: Caches) -> np.ndarray:
     """Blocks that share a line start together, but drift apart with each round; DRAM then sees its pieces apart."""
     drift = 1 - 1 / np.sqrt(np.maximum(1, total(last.waits)))

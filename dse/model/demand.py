@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from dse.model.asynchrony import cluster_sms, copy_waits, with_products
 from dse.model.occupancy import Residency
 from dse.model.ops import ceil, equation, f32, floor, maximum, minimum, sqrt, where
 from dse.model.pipes import (
@@ -116,6 +119,7 @@ def _chain_cycles(mix: Mix, path: Path, requests: Requests, pipes: Busy, warps: 
         + path.barriers * maximum(ONE, gpu.lat_barrier + gpu.barrier_cycles_per_warp * (warps - f32(4)))
         + constant_misses(requests, gpu) / warps * gpu.constant_miss_latencies * gpu.lat_const
         + gpu.replay_cycles * pipes.replays / warps
+        + gpu.cluster_barrier_cycles * path.cluster_barriers
         + gpu.lat_reissue * reissues(requests, gpu) / warps
     )
 
@@ -148,14 +152,19 @@ def _with_others(chain_cycles: Values, others_cycles: Values) -> Values:
 
 
 @equation
-def _port_cycles(traffic: Traffic, gpu: Pipes) -> Values:
+def _port_cycles(traffic: Traffic, requests: Requests, gpu: Pipes) -> Values:
     """Requests and written data go up an SM's link to L2, a sector's room at a time, and read data comes down."""
     sent_cycles = traffic.l2_write_sectors * maximum(ONE, SECTOR_BYTES / gpu.port_bytes_per_clk)
     # A request takes one cycle of the link, and data can go while an SM that is slower than that makes the next.
     request_cycles = (traffic.l2_write_lines + traffic.l2_read_lines) * gpu.port_request_cycles
     up_cycles = maximum(sent_cycles + traffic.l2_read_lines * minimum(ONE, gpu.port_request_cycles), request_cycles)
-    down_cycles = SECTOR_BYTES * traffic.l2_read_sectors / gpu.port_bytes_per_clk
-    return maximum(up_cycles, down_cycles)
+    # Copies also bring what other blocks multicast.
+    down_cycles = (
+        maximum(SECTOR_BYTES * traffic.l2_read_sectors, minimum(requests.copied_bytes, requests.bulk_bytes))
+        / gpu.port_bytes_per_clk
+    )
+    link_cycles = maximum(up_cycles, down_cycles) + requests.remote_bytes / gpu.remote_bytes_per_clk
+    return maximum(link_cycles, gpu.bulk_copy_cycles * requests.bulk_copies)
 
 
 @equation
@@ -169,15 +178,28 @@ def _dram_bytes(traffic: Traffic, gpu: Pipes) -> Values:
 
 
 @equation
+def _without_units(
+    pipes: Busy, mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values, slowing: Values, gpu: Pipes
+) -> Busy:
+    """What the warps do themselves."""
+    if not np.any(mix.async_macs + requests.bulk_bytes):
+        return pipes
+    own_mix = mix._replace(tensor_macs=mix.tensor_macs - mix.async_macs, async_macs=ZERO, operand_bytes=ZERO)
+    own = busy(own_mix, path, requests._replace(bulk_bytes=ZERO), warps, drift, gpu)
+    return pipes._replace(math=slowing * own.math, loads=maximum(slowing * own.loads, pipes.constant))
+
+
+@equation
 def demand(
     shape: Shape, mix: Mix, path: Path, requests: Requests, residency: Residency, traffic: Traffic, gpu: Pipes
 ) -> Demand:
     warps = residency.warps
-    sm_blocks = maximum(ONE, minimum(residency.active_blocks, ceil(shape.blocks / gpu.sms)))
-    wave_blocks = sm_blocks * gpu.sms
+    sms = cluster_sms(shape, residency.active_blocks, gpu)
+    sm_blocks = maximum(ONE, minimum(residency.active_blocks, ceil(shape.blocks / sms)))
+    wave_blocks = sm_blocks * sms
     full_waves = floor((shape.blocks - ONE) / wave_blocks)
     last_wave_blocks = minimum(wave_blocks, maximum(ONE, shape.blocks - full_waves * wave_blocks))
-    last_sm_blocks = ceil(last_wave_blocks / gpu.sms)
+    last_sm_blocks = ceil(last_wave_blocks / sms)
     # The first wave's blocks start together, and later ones whenever a place falls free.
     drift = full_waves / (full_waves + ONE) * (ONE - ONE / sm_blocks)
 
@@ -189,16 +211,22 @@ def demand(
         constant=maximum(pipes.constant, thrashed_cycles), loads=maximum(pipes.loads, thrashed_cycles)
     )
     # Warps that meet at barriers wait together and then queue together, so their own work does not overlap their waits.
-    own_warps = where(path.barriers > ZERO, warps, ONE)
+    own_warps = where(path.barriers + mix.async_macs > ZERO, warps, ONE)
+    free_warps = where(mix.async_macs > ZERO, warps, ONE)  # a warp's chain holds the products of its whole block
     block_cycles = _sm_cycles(ONE, warps, ZERO, pipes, gpu)
-    warp_cycles = norm4(gpu.schedulers * pipes.math, pipes.loads) / warps
+    own = _without_units(pipes, mix, path, requests, warps, drift, slowing, gpu)
+    warp_cycles = norm4(gpu.schedulers * own.math, own.loads) / warps
     alone_cycles = maximum(slowing * _chain_cycles(mix, path, requests, pipes, warps, gpu), warp_cycles)
-    chain_cycles = _with_others(
-        alone_cycles, where(path.barriers > ZERO, _sm_cycles(ONE, warps, ONE, pipes, gpu), ZERO)
-    )
+    chain_cycles = _with_others(alone_cycles, where(path.barriers > ZERO, _sm_cycles(ONE, warps, ONE, own, gpu), ZERO))
+    copies = copy_waits(path, requests, traffic, gpu)
+    # The sums leave all at once, when the products are over.
+    written_kib = traffic.l2_write_sectors * SECTOR_BYTES / f32(1024)
+    drain_cycles = where(mix.async_macs > ZERO, gpu.drain_cycles_per_kib * written_kib, ZERO)
+    alone_cycles = with_products(alone_cycles, slowing, shape, mix, path, requests, gpu) + drain_cycles
+    chain_cycles = with_products(chain_cycles, slowing, shape, mix, path, requests, gpu) + drain_cycles
 
     sm_cycles = _sm_cycles(sm_blocks, warps, own_warps, pipes, gpu)
-    free_sm_cycles = _sm_cycles(sm_blocks, warps, ONE, pipes, gpu)
+    free_sm_cycles = _sm_cycles(sm_blocks, warps, free_warps, pipes, gpu)
     # An SM favours its oldest block, so that the last is left to finish alone.
     lost_waves = gpu.drain_share * (ONE - ONE / sm_blocks) + imbalance(shape, sm_blocks, gpu)
     lost_cycles = lost_waves * free_sm_cycles  # which no block's latency holds
@@ -261,11 +289,12 @@ def demand(
         l1_wait_cycles=l1_wait_cycles,
         l2_rounds=(l2_latencies - traffic.dram_latencies) * uncovered_share
         + slowing * gpu.fence_latencies * path.fences
-        + retry_rounds,
-        dram_rounds=traffic.dram_latencies * (ONE - path.long_cover),
+        + retry_rounds
+        + slowing * copies.l2_rounds,
+        dram_rounds=traffic.dram_latencies * (ONE - path.long_cover) + copies.dram_rounds,
         spun_ns=path.spun_ns,
         slept_ns=path.slept_ns,
-        passing_rounds=traffic.dram_latencies * uncovered_share,
+        passing_rounds=traffic.dram_latencies * uncovered_share + slowing * copies.passing_rounds,
         issue_cycles=pipes.issue,
         fp32_cycles=pipes.fp32,
         fp64_cycles=pipes.fp64,
@@ -279,12 +308,12 @@ def demand(
         last_sm_cycles=last_sm_cycles,
         free_chain_cycles=alone_cycles,
         free_sm_cycles=free_sm_cycles,
-        free_last_sm_cycles=_sm_cycles(last_sm_blocks, warps, ONE, pipes, gpu) + lost_cycles,
+        free_last_sm_cycles=_sm_cycles(last_sm_blocks, warps, free_warps, pipes, gpu) + lost_cycles,
         memory_queueing=gpu.memory_queueing,
         sm_queueing=gpu.sm_queueing,
         phases_apart=gpu.few_blocks_turns / sm_blocks,
         last_phases_apart=gpu.few_blocks_turns / last_sm_blocks,
-        port_cycles=_port_cycles(traffic, gpu),
+        port_cycles=_port_cycles(traffic, requests, gpu),
         l2_bytes=SECTOR_BYTES * maximum(l2_data_slots, traffic.l2_request_slots),
         dram_bytes=dram_bytes,
         delaying_bytes=gpu.dram_write_queueing * traffic.dram_write_bytes,

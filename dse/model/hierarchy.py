@@ -33,6 +33,8 @@ LINES_PER_KIB = 1024 / LINE_BYTES
 
 PRIVATE_COPIES = 1.5  # in a divided L2, of what one SM reads: the other part is the home of half of it
 
+NEIGHBOURS_KNOT = 7  # of DISTANCES: 64 to 128 blocks, about one for each SM
+
 SWEEP_FOOTPRINTS = 8  # atomics sweep through a buffer if the grid's footprint is so many blocks'
 
 
@@ -82,13 +84,16 @@ class Hierarchy:
         store_lines = self.work.streams.store_lines[self.which, :, 0]
         partial_lines = np.minimum(s.partial, store_lines)
         read_slots = np.maximum(sm.read_sectors, gpu.l2_request_sectors * sm.read_requests)
+        new_share = self.work.streams.new_sectors[self.which, :, NEIGHBOURS_KNOT]
+        line_share = sm.read_sectors * SECTOR_BYTES / np.maximum(sm.read_requests * LINE_BYTES, TINY)
+        apart_share = 1 - arrivals.merged_read_share(s, new_share, line_share, self.sm_blocks, gpu)
         lines_in_store = total(store_lines) / np.maximum(self._each(requests.global_stores), TINY)
         unmerged = 1 - arrivals.merged_share(s, asked, lines_in_store, gpu)
         write_slots = unmerged * np.maximum(asked[STORES] + partial_lines, gpu.l2_request_sectors * store_lines)
         write_slots += gpu.partial_write_slots * unmerged * s.partial
         # A write is looked up in each part of L2.
         lookups = (
-            sm.read_requests * (1 + self.gpu.far_request_cost * l2.far_share)
+            apart_share * sm.read_requests * (1 + self.gpu.far_request_cost * l2.far_share)
             + unmerged * store_lines * gpu.l2_partitions
         )
         refetched = self._each(requests.refetched_sectors)
@@ -104,7 +109,7 @@ class Hierarchy:
             "l2_write_sectors": total(has_l2 * asked[STORES]),
             "l2_read_lines": total(has_l2 * sm.read_requests),
             "l2_write_lines": total(has_l2 * store_lines),
-            "l2_read_slots": total(plain * read_slots) + refetched,
+            "l2_read_slots": total(plain * apart_share * read_slots) + refetched,
             "l2_write_slots": total(plain * write_slots),
             "l2_request_slots": total(plain * gpu.l2_request_sectors * lookups),
             "dram_read_bytes": total(l2.read_bytes),

@@ -6,7 +6,7 @@ Every quantity is a whole number below 2**24, so a float32 quotient never rounds
 from typing import NamedTuple
 
 from dse.model.ops import ceil, equation, f32, floor, maximum, minimum, where
-from dse.workload.record import WARP_THREADS, Shape, Values
+from dse.workload.record import TENSOR_COLUMNS, WARP_THREADS, Shape, Values
 
 KIB, GIB = 2**10, 2**30
 MAX_STATIC_SHARED_BYTES = 48 * KIB
@@ -155,7 +155,8 @@ def allowance(shape: Shape, gpu: Limits) -> Allowance:
         where(shape.threads > gpu.max_threads_per_block, f32(0), by_warps),
         by_registers(shape, gpu),
         by_shared(shape, gpu),
-        gpu.max_blocks_per_sm,
+        # A block waits for its tensor memory, which comes to the same as having no place.
+        minimum(gpu.max_blocks_per_sm, floor(f32(TENSOR_COLUMNS) / maximum(shape.tensor_columns, f32(1 / KIB)))),
         where(gpu.barriers_per_sm * shape.named_barriers > f32(0), by_barriers, f32(UNLIMITED)),
         where(shape.buffer_bytes > usable_dram_bytes(gpu), f32(0), f32(UNLIMITED)),
     )

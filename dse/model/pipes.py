@@ -64,6 +64,18 @@ class Pipes(NamedTuple):
     lat_l2: Values
     shared_atomic_cycles: Values
     # The model's constants
+    tensor_async_gain: Values
+    arriving_clash_share: Values
+    register_clash_share: Values
+    stage_cycles_per_kib: Values
+    copy_wait_spread: Values
+    stage_dram_latencies: Values
+    convoy_exponent: Values
+    drain_cycles_per_kib: Values
+    bulk_copy_cycles: Values
+    cluster_barrier_cycles: Values
+    cluster_lost_share: Values
+    remote_bytes_per_clk: Values
     uniform_miss_cycles: Values
     uniform_cache_bytes: Values
     uniform_places: Values
@@ -232,8 +244,20 @@ def fp64_instructions(mix: Mix, gpu: Pipes) -> Values:
 
 
 @equation
+def async_tensor_cycles(mix: Mix, gpu: Pipes) -> Values:
+    return mix.async_macs / (gpu.tensor_async_gain * maximum(gpu.tensor_per_clk, gpu.fp32_per_clk))
+
+
+@equation
+def clashing_cycles(mix: Mix, gpu: Pipes) -> Values:
+    """What all of a block's arithmetic would take from its products, if it ran beside them."""
+    arithmetic = mix.fp32 + mix.fp16 + mix.fp64 + mix.integer + mix.multiply + mix.sfu + mix.convert
+    return gpu.register_clash_share * arithmetic / gpu.issue_per_clk
+
+
+@equation
 def tensor_cycles(mix: Mix, gpu: Pipes) -> Values:
-    dense_macs = maximum(mix.tensor_macs - mix.sparse_macs, gpu.tensor_least_macs * mix.dense_products)
+    dense_macs = maximum(mix.tensor_macs - mix.async_macs - mix.sparse_macs, gpu.tensor_least_macs * mix.dense_products)
     sparse_macs = maximum(mix.sparse_macs, gpu.tensor_least_sparse_macs * mix.sparse_products)
     narrow_share = mix.narrow_macs / maximum(mix.tensor_macs, TINY)
     macs = (dense_macs + sparse_macs / gpu.tensor_sparse_gain) * (
@@ -241,7 +265,8 @@ def tensor_cycles(mix: Mix, gpu: Pipes) -> Values:
     )
     fp64_macs = maximum(mix.fp64_tensor_macs, gpu.tensor_least_fp64_macs * mix.fp64_products)
     fp64_macs_per_clk = maximum(gpu.fp64_per_clk, LEAST_FP64_PER_CLK) * gpu.tensor_fp64_gain
-    return macs / maximum(gpu.tensor_per_clk, gpu.fp32_per_clk) + fp64_macs / fp64_macs_per_clk
+    waited_cycles = macs / maximum(gpu.tensor_per_clk, gpu.fp32_per_clk) + fp64_macs / fp64_macs_per_clk
+    return waited_cycles + async_tensor_cycles(mix, gpu)
 
 
 @equation
@@ -305,7 +330,8 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     )
     math = maximum(math, _contended(integer, mix.integer, issue, mix, gpu))
     math = maximum(math, _contended(sfu, mix.sfu + mix.convert, issue, mix, gpu))
-    math = maximum(math, _contended(tensor, ZERO, issue, mix, gpu))
+    math = maximum(math, _contended(tensor - async_tensor_cycles(mix, gpu), ZERO, issue, mix, gpu))
+    math = maximum(math, where(mix.async_macs > ZERO, tensor + clashing_cycles(mix, gpu), ZERO))
 
     global_requests = requests.global_loads + requests.global_stores + requests.global_atomics
     local_requests = requests.local_loads + requests.local_stores
@@ -320,6 +346,7 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     shared_replays = shared_cycles - shared_requests - requests.idle
     replays = _together(shared_replays, global_cycles - global_requests - local_requests, apart) + other_passes
     l1 = maximum(passes, all_requests * WARP / gpu.lsu_per_clk) + gpu.warp_l1_passes * warps
+    l1 = l1 + (mix.operand_bytes + requests.bulk_bytes) / gpu.shared_bytes_per_clk
     fetches = requests.texture_fetches + requests.texture_replays
     linear_share = where(
         gpu.tex_cache_kib > ZERO, ZERO, requests.linear_fetches / maximum(requests.texture_fetches, TINY)

@@ -27,6 +27,9 @@ class Caches(NamedTuple):
     l2_request_sectors: Values
     dram_access_bytes: Values
     # The model's constants
+    merged_read_share: Values
+    merging_exponent: Values
+    narrow_read_exponent: Values
     partial_write_slots: Values
     warm_kept_share: Values
     warm_lost_share: Values

@@ -25,6 +25,11 @@ NEAREST, TOWARD_ZERO, DOWNWARD, UPWARD, TIES_AWAY = range(5)
 BELOW, SAME, ABOVE, UNORDERED = 1, 2, 4, 8  # REAL_COMPARE's mode is the outcomes that give true
 
 LOAD, READ_ONLY_LOAD, STORE, ATOMIC = range(4)  # the kinds of access
+# These move no data: one names an mbarrier that is signalled or awaited, and one keeps the means of its b and c.
+SIGNAL, NOTE = 4, 5
+# An access with a b is to a box of `b >> BOX_ROWS_SHIFT` rows, c bytes apart. The rest of b is the bytes of a row.
+BOX_ROWS_SHIFT, BOX_WORD_BYTES = 32, 32
+IDLE, WORKING = range(2)  # a SLEEP is for nanoseconds, or for as long as so many instructions while a unit works for it
 SWAP, LOCK = range(2)  # how an atomic is repeated: until no other update came between, or until its holder lets go
 
 # Why an operation is evaluated. Counting needs only the first level, and logging addresses the first two.
@@ -42,6 +47,8 @@ HEAP_BYTES = 8 << 20  # CUDA's default
 
 # How a basic block ends. Lanes whose guard is false go on to the next block instead.
 JUMP, JUMP_TABLE, CALL, RETURN, EXIT, TRAP, BARRIER, ARRIVE, LATCH = range(9)
+
+TURN = 16  # as the number of a barrier: the lanes only let the block's other warps have a turn
 
 # What a register is to the loop that tracks it. A gap is the difference of the two sides of a comparison.
 VARIABLE, EXIT_GAP, INNER_GAP = range(3)

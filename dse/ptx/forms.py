@@ -43,10 +43,26 @@ _WORDS = {
     "TINY": "e2m1x2|e2m3x2|e3m2x2|ue8m0x2",
     "KIND": "kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4",
     "SCALES": "scale_vec::1X|scale_vec::2X|scale_vec::4X",
+    "WGMMA": "|".join(f"m64n{n}k{k}" for n in range(8, 257, 8) for k in (8, 16, 32, 64, 256)),
+    "RANK": "1d|2d|3d|4d|5d",
+    "SIGNALS": "mbarrier::complete_tx::bytes",
+    "UPDATE": "add|min|max|inc|dec|and|or|xor",
+    "GROUP": "cta_group::1|cta_group::2",
+    "MAP_FIELD": "global_address|rank|box_dim|global_dim|global_stride|element_stride|elemtype|interleave_layout|"
+    "swizzle_mode|swizzle_atomicity|fill_mode",
+    "FIFTH_KIND": "kind::f16|kind::tf32|kind::i8|kind::f8f6f4|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4",
+    "COLLECTOR": "|".join(
+        f"collector::{buffer}::{use}"
+        for buffer in ("a", "b0", "b1", "b2", "b3")
+        for use in ("fill", "use", "lastuse", "discard")
+    ),
+    "LANES": "16x64b|16x128b|16x256b|32x32b|16x32bx2",
+    "TIMES": "x1|x2|x4|x8|x16|x32|x64|x128",
 }
 
 # Operands: x is a register, a number or a symbol; p may also be a pair `a|b`; v has as many parts as `.v2` and the like
-# say; t has any number; a is an address; and i is a texture and its coordinates.
+# say; t has any number; a is an address; i is a texture or a tensor map and its coordinates;
+# and o is anything.
 _COMPUTED = """
 add sub : sat? cc? INT : x x x
 add min max : relu? s16x2|u16x2 : x x x
@@ -156,6 +172,29 @@ mbarrier : test_wait|try_wait parity? SEMANTICS? SCOPE? SHARED? b64 : x a x x?
 nanosleep : u32 : x
 """
 
+# These are left to other units or blocks. What they ask for is followed, and their values are not computed.
+_ASYNCHRONOUS = """
+cp : async mbarrier arrive noinc? SHARED? b64 : a
+cp : async bulk SHARED global|SHARED SIGNALS multicast::cluster? L2::cache_hint? : a a x a x? x?
+cp : async bulk global SHARED bulk_group L2::cache_hint? : a a x x?
+cp : reduce async bulk global SHARED bulk_group L2::cache_hint? UPDATE noftz? VALUE|HALVES : a a x x?
+cp : reduce async bulk SHARED SHARED SIGNALS UPDATE VALUE : a a x a
+cp : async bulk tensor RANK SHARED global tile|tile::gather4? SIGNALS multicast::cluster? GROUP? L2::cache_hint? : \
+    a i a x? x?
+cp : async bulk tensor RANK global SHARED tile|tile::scatter4? bulk_group L2::cache_hint? : i a x?
+cp : reduce async bulk tensor RANK global SHARED UPDATE tile? bulk_group L2::cache_hint? : i a x?
+tensormap : replace tile MAP_FIELD global|SHARED? b1024 b32|b64 : a x x?
+tensormap : cp_fenceproxy global SHARED tensormap::generic release SCOPE sync aligned : a a x
+st : async weak? SHARED? SIGNALS VECTOR? VALUE : a v a
+red : async relaxed cluster SHARED? SIGNALS UPDATE VALUE : a x a
+mapa : SHARED? u32|u64 : x x x
+barrier : cluster arrive|wait SEMANTICS? aligned? :
+wgmma : mma_async sp? sync aligned WGMMA satfinite? SUM FACTOR FACTOR and? popc? : t t x x x? x? x? x? x? x?
+tcgen05 : mma ws? sp? GROUP FIFTH_KIND block_scale? SCALES|block16|block32? ashift? COLLECTOR? : a o x o o o? o? o?
+tcgen05 : alloc GROUP sync aligned SHARED? b32 : a x
+tcgen05 : commit GROUP mbarrier::arrive::one SHARED? multicast::cluster? b64 : a x?
+"""
+
 # These are counted, and their results are not computed. If one steers, a warning says so.
 _UNCOMPUTED = """
 mma : sp|sp::ordered_metadata? sync aligned MMA LAYOUT LAYOUT KIND? block_scale? SCALES? satfinite? ROUND? \
@@ -167,6 +206,8 @@ cvt : rn relu? f16x2|bf16x2 TINY : x x
 cvt : rs relu? satfinite? f16x2|bf16x2|e4m3x4|e5m2x4|e2m1x4|e2m3x4|e3m2x4 f32 : x t x x?
 fma : rn oob relu? HALVES : x x x x
 redux : sync min|max abs? NaN? f32 : x x x
+tcgen05 : ld sync aligned LANES TIMES pack::16b? b32 : t a x?
+getctarank : SHARED? u32|u64 : x x
 mbarrier : pending_count b64 : x x
 createpolicy : fractional|cvt L2|L2_POLICY L2_POLICY? b64 : x x?
 createpolicy : range global? L2_POLICY L2_POLICY? b64 : x a x x
@@ -182,7 +223,19 @@ _WITHOUT_EFFECT = """
 bar : warp sync : x
 cp : async commit_group|wait_all :
 cp : async wait_group : x
-cp : async mbarrier arrive noinc? SHARED? b64 : a
+cp : async bulk commit_group :
+cp : async bulk wait_group read? : x
+cp : async bulk prefetch L2 global L2::cache_hint? : a x x?
+cp : async bulk prefetch tensor RANK L2 global tile? L2::cache_hint? : i x?
+prefetch : const|param? tensormap : a
+wgmma : fence|commit_group|wait_group sync aligned : x?
+tcgen05 : dealloc|relinquish_alloc_permit GROUP sync aligned b32? : x? x?
+tcgen05 : st sync aligned LANES TIMES unpack::16b? b32 : a t t?
+tcgen05 : wait::ld|wait::st sync aligned :
+tcgen05 : fence::before_thread_sync|fence::after_thread_sync :
+tcgen05 : cp GROUP 128x256b|4x256b|128x128b|64x128b|32x128b warpx2::02_13|warpx2::01_23|warpx4? b8x16? \
+    b6x16_p32|b4x16_p64? : a x
+fence : proxy tensormap::generic release|acquire SCOPE : a? x?
 prefetch : global|local? L1|L2|L2_POLICY : a
 prefetchu : L1 : a
 membar : cta|gl|sys :
@@ -209,6 +262,7 @@ class Form(NamedTuple):
     slots: tuple[Slot, ...]
     operands: tuple[Slot, ...]
     kind: int
+    is_asynchronous: bool = False
 
 
 def _slots(text: str) -> tuple[Slot, ...]:
@@ -225,7 +279,12 @@ def _read(table: str, kind: int) -> Iterator[Form]:
         yield from (Form(base, _slots(slots), _slots(operands), kind) for base in bases.split())
 
 
-FORMS = (*_read(_COMPUTED, COMPUTED), *_read(_UNCOMPUTED, UNCOMPUTED), *_read(_WITHOUT_EFFECT, WITHOUT_EFFECT))
+FORMS = (
+    *_read(_COMPUTED, COMPUTED),
+    *(form._replace(is_asynchronous=True) for form in _read(_ASYNCHRONOUS, UNCOMPUTED)),
+    *_read(_UNCOMPUTED, UNCOMPUTED),
+    *_read(_WITHOUT_EFFECT, WITHOUT_EFFECT),
+)
 
 
 def form_of(instruction: Instruction) -> Form | None:
@@ -245,6 +304,8 @@ def _form(opcode: str, shapes: tuple[str | int, ...]) -> Form | None:
     width = next((int(word[1:]) for word in modifiers if word in ("v2", "v4", "v8")), 1)
 
     def takes(letter: str, shape: str | int) -> bool:
+        if letter == "o":
+            return True
         parts = 1 if shape == "x" else shape
         return {"x": parts == 1, "p": parts in (1, 2), "v": parts == width, "t": isinstance(parts, int)}.get(
             letter, letter == shape

@@ -13,6 +13,7 @@ from dse.spec.types import element_type, is_type
 from dse.spec.written import Written
 
 MAX_STRUCT_DEPTH = 8
+MAX_TENSOR_RANK = 5
 _PLACEHOLDER = re.compile(r"\{\s*(\w+)\s*\}")
 _TYPE_AND_BRACKET = re.compile(r"([\w{][\w{}: ]*)([\[(])")
 _FILE = re.compile(r"""(file|pointers|thinned)\s*\(\s*(["'])(.+)\2\s*\)""")
@@ -39,7 +40,9 @@ def whole(value: Any) -> int:
 
 
 class Argument(Written):
-    """A scalar, `TYPE(scalar)`, `TYPE[count] = contents`, `texture(TYPE[w, h])`, `&name + bytes`, or a list."""
+    """A scalar, `TYPE(scalar)`, `TYPE[count] = contents`, `texture(TYPE[w, h])`, `tensor_map(TYPE[rows, columns],
+    [box])`, `&name + bytes`, `None`, or a list for a struct.
+    """
 
     def __init__(self, written: Any, depth: int = 0) -> None:
         super().__init__(written)
@@ -51,9 +54,12 @@ class Argument(Written):
         self.is_texture = self.has_pointers = self.is_thinned = False
         self.target: str | None = None  # the buffer that it points into
         self.offset: Expression | None = None
+        self.box: list[Expression] = []
         self.fields: list[Argument] = []
         if isinstance(written, list | tuple):
             self._read_struct(list(written), depth)
+        elif written is None or written == "None":
+            self.written = "None"
         elif isinstance(written, str):
             self._read_text(written.strip())
         else:
@@ -88,10 +94,23 @@ class Argument(Written):
             self.is_texture = True
             if not 1 <= len(self.shape) <= 3:
                 raise InputError("a texture holds a buffer of 1 to 3 dimensions, as in texture(f32[w, h])")
+        elif start and head == "tensor_map":
+            self._read_tensor_map(*_bracketed(text, start.end()))
         elif start and (is_type(head) or placeholders(head)):
             self.type, self.value = head, Expression(text[start.end(1) :])
         else:
             self.value = Expression(text)
+
+    def _read_tensor_map(self, parts: list[str], rest: str) -> None:
+        box = parts[-1].strip()
+        if len(parts) == 2 and box.startswith("["):
+            self._read_text(f"{parts[0]} {rest}".strip())
+            self.box = [Expression(size) for size in _bracketed(box, 1)[0]]
+        if not 1 <= len(self.box) == len(self.shape) <= MAX_TENSOR_RANK:
+            raise InputError(
+                f"a tensor map has a buffer and a box, both of the same 1 to {MAX_TENSOR_RANK} dimensions, "
+                "as in tensor_map(f16[m, k], [128, 64])"
+            )
 
     def _read_contents(self, text: str) -> None:
         if not text:
@@ -112,6 +131,8 @@ class Argument(Written):
             yield from field.parts()
 
     def resolve(self, scope: Scope, folder: Path, named: Sequence[str] = ()) -> launch.Argument:
+        if self.written == "None":
+            return launch.NOTHING
         if self.target and self.offset:
             return launch.Pointer(named.index(self.target), whole(self.offset.evaluate(scope)))
         if self.type is None and self.value is None:
@@ -136,6 +157,11 @@ class Argument(Written):
         )
         if buffer.bytes >= 2**62:
             raise InputError("a buffer passes the limit of 2**62 bytes")
+        if self.box:
+            box = tuple(whole(size.evaluate(scope)) for size in self.box)
+            if min(*box, *shape) < 1:
+                raise InputError("a tensor map and its box cannot be empty")
+            return launch.TensorMap(buffer, (*shape[:-1], lanes * shape[-1]), (*box[:-1], lanes * box[-1]))
         return launch.Texture(buffer, shape) if self.is_texture else buffer
 
 

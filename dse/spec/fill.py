@@ -7,7 +7,7 @@ import numpy as np
 
 from dse.errors import InputError
 from dse.spec.expression import Expression
-from dse.spec.launch import Buffer
+from dse.spec.launch import ELEMENT_BYTES, Buffer
 
 
 def key_of(buffer: Buffer, draw: int = 0) -> int:
@@ -56,13 +56,25 @@ def place_in_file(buffer: Buffer, values: np.ndarray) -> Expression:
 
 
 def dtype_of(element: str) -> np.dtype:
-    return np.dtype("u2" if element == "bf16" else f"{element[0]}{int(element[1:]) // 8}")
+    return np.dtype(f"{element[0] if element[0] in 'if' else 'u'}{ELEMENT_BYTES[element]}")
+
+
+def _eight_bits(values: np.ndarray, mantissa_bits: int) -> np.ndarray:
+    """The nearest fp8 numbers' bits; what is too large becomes the largest."""
+    exponent, mantissa = np.divmod(np.arange(0x7F if mantissa_bits == 3 else 0x7C), 1 << mantissa_bits)
+    bias = (1 << 6 - mantissa_bits) - 1
+    numbers = ((exponent > 0) + mantissa / (1 << mantissa_bits)) * 2.0 ** (np.maximum(exponent, 1) - bias)
+    reals = values.astype(np.float64)
+    nearest = np.rint(np.interp(abs(reals), numbers, np.arange(len(numbers))))
+    return np.nan_to_num(nearest, nan=0x7F).astype(np.uint8) | np.signbit(reals).astype(np.uint8) << 7
 
 
 def converted(values: np.ndarray, element: str) -> np.ndarray:
     """As C converts: integers wrap round, and floats lose their fraction."""
     if element == "bf16":
         return (values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    if element in ("e4m3", "e5m2"):
+        return _eight_bits(values, mantissa_bits=int(element[3]))
     if element[0] in "iu" and values.dtype == object:
         values = np.array([int(value) % 2**64 for value in values], dtype=np.uint64)
     elif element[0] in "iu" and values.dtype.kind == "f":

@@ -7,7 +7,15 @@ from graphlib import CycleError, TopologicalSorter
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    StrictInt,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from dse.errors import InputError
 from dse.spec.arguments import Argument, placeholders
@@ -29,9 +37,10 @@ Extent = Annotated[Listed[Expression], Field(min_length=1, max_length=3)]
 
 ITS_COPIES = ".copies"  # after a kernel's name in `after`, only its copies to the device are waited for
 COPY_KEYS = ("to_device", "to_host", "on_device", "copies")
-_NEED_SOURCE = ("entry", "options", "args", "constants", "buffers", "max_registers", "retarget", "launches")
-_SHAPE_A_LAUNCH = ("grid", "block", "args", "constants", "dynamic_shared", "max_registers", "repeat", "when")
-_SEE_THE_LOOP_INDEX = ("grid", "block", "args", "constants", "dynamic_shared", "counts")
+_NEED_SOURCE = ("entry", "options", "args", "constants", "buffers", "max_registers", "retarget", "launches", "cluster")
+_SHAPE_A_LAUNCH = ("grid", "block", "cluster", "args", "constants", "dynamic_shared", "max_registers", "repeat", "when")
+_NOT_FOR_TRITON = ("block", "cluster", "dynamic_shared", "options", "constants", "buffers", "retarget")
+_SEE_THE_LOOP_INDEX = ("grid", "block", "cluster", "args", "constants", "dynamic_shared", "counts")
 
 
 class Repeat(Written):
@@ -55,6 +64,7 @@ class Listing(Table):
     entry: str | None = None
     block: Extent | None = None
     grid: Extent | None = None
+    cluster: Extent | None = None
     args: list[Argument] | None = None
     constants: dict[str, Argument] | None = None
     buffers: dict[str, Argument] | None = None
@@ -79,8 +89,9 @@ class Kernel(Table):
     params: dict[str, Axis] = Field(default={})
     problem: Listed[str] = Field(default=[])
     where: Listed[Expression] = Field(default=[])
-    block: Extent
+    block: Extent = Field(default=None, validate_default=True)  # type: ignore[assignment]
     grid: Extent
+    cluster: Extent = Field(default=[])
     args: list[Argument] = Field(default=[])
     constants: dict[str, Argument] = Field(default={})
     buffers: dict[str, Argument] = Field(default={})
@@ -120,6 +131,10 @@ class Kernel(Table):
     @property
     def has_copies(self) -> bool:
         return any(getattr(self, key) is not None for key in COPY_KEYS)
+
+    @property
+    def is_triton(self) -> bool:
+        return _is_python(self.source)
 
     @property
     def trips(self) -> Expression:
@@ -193,8 +208,15 @@ class Kernel(Table):
                     yield key, f"{key}.{name}", axis.expression, False
         yield "repeat", "repeat", self.trips, False
         for place, part in self.arguments():
-            for expression in filter(None, (part.value, part.offset, *part.shape, part.fill)):
+            for expression in filter(None, (part.value, part.offset, *part.shape, *part.box, part.fill)):
                 yield "args", place, expression, expression is part.fill
+
+    @field_validator("block", mode="wrap")
+    @classmethod
+    def _require_block(cls, block: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        if block is None and not _is_python(info.data.get("source")):
+            raise InputError("is missing")
+        return None if block is None else validate(block)
 
     @field_validator("options", mode="before")
     @classmethod
@@ -206,10 +228,13 @@ class Kernel(Table):
         if (self.source is None) == (self.counts is None):
             raise InputError("a kernel needs either `source` or `counts`, and not both")
         if self.source is not None and (not self.source.strip() or "\0" in self.source):
-            raise InputError("source: must name a .cu or .ptx file")
+            raise InputError("source: must name a .cu, .ptx or .py file")
         for key in _NEED_SOURCE:
             if self.counts is not None and getattr(self, key):
                 raise InputError(f"{key}: only a kernel with `source` takes it")
+        for key in _NOT_FOR_TRITON:
+            if self.is_triton and getattr(self, key):
+                raise InputError(f"{key}: a Triton kernel takes none; `defines` has num_warps, num_stages and num_ctas")
         return self
 
     @model_validator(mode="after")
@@ -270,6 +295,10 @@ class Kernel(Table):
         with at("problem"):
             _check_known(set(self.problem), self.axes)
         self.derived()
+
+
+def _is_python(source: str | None) -> bool:
+    return (source or "").lower().endswith(".py")
 
 
 def _check_known(names: frozenset[str] | set[str], known: list[str]) -> None:

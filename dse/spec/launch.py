@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ELEMENT_BYTES = {
-    "f16": 2, "bf16": 2, "f32": 4, "f64": 8,
+    "f16": 2, "bf16": 2, "f32": 4, "f64": 8, "e4m3": 1, "e5m2": 1,
     "i8": 1, "u8": 1, "i16": 2, "u16": 2, "i32": 4, "u32": 4, "i64": 8, "u64": 8,
 }  # fmt: skip
 # A word of `pointers` with this in its top 12 bits holds a place in `buffers` in the next 12, and an offset
@@ -16,6 +16,9 @@ MAX_NAMED_BUFFERS = 1 << TAG_SHIFT - PLACE_SHIFT
 class Scalar:
     value: int | float
     type: str | None = None  # given for a struct's field; otherwise the parameter's type decides
+
+
+NOTHING = Scalar(0, "none")  # Python's None for Triton, and a null pointer for CUDA
 
 
 @dataclass(frozen=True)
@@ -50,18 +53,28 @@ class Pointer:
 
 
 @dataclass(frozen=True)
+class TensorMap:
+    """A dense tensor, and the box of it that one bulk copy moves. The last dimension is the contiguous one."""
+
+    buffer: Buffer
+    shape: tuple[int, ...]
+    box: tuple[int, ...]
+    swizzle_bytes: int | None = None  # by default, the length of the box's rows if the hardware has that pattern
+
+
+@dataclass(frozen=True)
 class Struct:
     fields: tuple["Argument", ...]
 
 
-Argument = Scalar | Buffer | Texture | Pointer | Struct
+Argument = Scalar | Buffer | Texture | TensorMap | Pointer | Struct
 
 
 @dataclass(frozen=True)
 class Variant:
     """What decides the compiler's output."""
 
-    source: Path  # .cu or .ptx
+    source: Path  # .cu, .ptx or .py
     entry: str  # as the user spells it, with template arguments filled in
     defines: tuple[tuple[str, str], ...] = ()
     options: tuple[str, ...] = ()  # any -I is absolute
@@ -79,3 +92,4 @@ class Launch:
     dynamic_shared: int = 0
     buffers: tuple[tuple[str, Buffer], ...] = ()  # those that have names
     failure: tuple[str, str] | None = None  # a status and a reason that the sweep file gives in place of a time
+    cluster: tuple[int, int, int] = (1, 1, 1)  # in blocks

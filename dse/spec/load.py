@@ -17,7 +17,7 @@ def load(file_or_pipeline: str | PathLike[str]) -> Sweep:
     path = Path(file_or_pipeline)
     if not path.is_file():
         return _load_pipeline(path)
-    if path.suffix.lower() in (".cu", ".ptx", ".json", ".csv"):
+    if path.suffix.lower() in (".cu", ".ptx", ".py", ".json", ".csv"):
         raise InputError(f"{path}: not a sweep file; `dse init {path} --out sweep.toml` writes one from it")
     return Sweep.from_data(_read(path), path.parent, str(path))
 

@@ -165,8 +165,8 @@ class Space:
     def _extent(self, key: str, columns: Columns, gpu_values: GpuValues) -> tuple[Any, Any, Any]:
         x, y, z, *_ = [
             self._number(size, f"{key}[{axis}]", columns, gpu_values, _Bounds(least=-_LARGEST))
-            for axis, size in enumerate(getattr(self.kernel, key))
-        ] + [1, 1]
+            for axis, size in enumerate(getattr(self.kernel, key) or ())
+        ] + [1, 1, 1]
         return x, y, z
 
     def _number(self, expression: Expression, place: str, columns: Columns, gpu: GpuValues, bounds: _Bounds) -> Any:
@@ -260,6 +260,7 @@ class Space:
             constants=tuple((name, resolve(f"constants.{name}", one)) for name, one in self.kernel.constants.items()),
             dynamic_shared=self.value("dynamic_shared", row, gpu_values) or 0,
             buffers=tuple((name, resolve(f"buffers.{name}", one)) for name, one in self.kernel.buffers.items()),
+            cluster=self._extent("cluster", row, gpu_values),
         )
 
     @cached_property

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationE
 from dse.errors import InputError
 from dse.spec import narrow
 from dse.spec.axis import Axis, field_values
+from dse.spec.given import as_written
 from dse.spec.kernel import ITS_COPIES, Kernel, Listed, Text
 from dse.spec.suggest import unknown
 from dse.spec.table import Table, at, describe
@@ -59,6 +60,8 @@ class Sweep(Table):
             newer = isinstance(version, int) and version > FORMAT
             advice = "needs a newer version of dse" if newer else "is unknown"
             raise InputError(f"format {version!r} {advice}; this one reads format = {FORMAT}")
+        if isinstance(kernels := tables.get("kernels"), Mapping):
+            tables["kernels"] = {name: as_written(name, kernel) for name, kernel in kernels.items()}
         try:
             super().__init__(**tables)
         except ValidationError as error:

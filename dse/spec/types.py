@@ -9,6 +9,8 @@ _C_NAMES = {
     "bf16": ("__nv_bfloat16", "nv_bfloat16"),
     "f32": ("float",),
     "f64": ("double",),
+    "e4m3": ("__nv_fp8_e4m3",),
+    "e5m2": ("__nv_fp8_e5m2",),
     "i8": ("char", "signed char", "int8_t"),
     "u8": ("unsigned char", "uchar", "uint8_t", "bool"),
     "i16": ("short", "short int", "int16_t"),

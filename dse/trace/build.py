@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,19 +12,21 @@ import numpy as np
 
 from dse.cache import code_digest, digest
 from dse.compile import targets, toolchain
-from dse.compile.assemble import Assembly, Resources, capped, launch_bounds
+from dse.compile.assemble import Assembly, Resources, capped, isolated, launch_bounds
 from dse.compile.code import CodeMaker, assembled
 from dse.compile.listing import disassemble
 from dse.compile.options import parse_options
+from dse.compile.sources import is_python
+from dse.compile.triton import launches as triton
 from dse.compile.variants import Compiled
 from dse.errors import CompileError, DseError, InternalError, UnsupportedError
 from dse.ptx import parse
-from dse.spec.launch import Argument, Buffer, Launch, Struct, Texture, Variant
+from dse.spec.launch import Argument, Buffer, Launch, Struct, TensorMap, Texture, Variant
 from dse.trace.machine.execution import Machine
 from dse.trace.machine.timeline import latencies_of
 from dse.trace.records import Trace
 from dse.workload.files import from_lists, to_lists
-from dse.workload.record import DEFAULT, Mix, Requests, Shape, Site, Workload, empty_streams
+from dse.workload.record import DEFAULT, TENSOR_COLUMNS, Mix, Requests, Shape, Site, Workload, empty_streams
 from dse.workload.record import Path as WarpPath
 
 if TYPE_CHECKING:
@@ -39,6 +42,8 @@ PIPELINE = (
     "spec/fill.py",
     "spec/operations.py",
 )
+_LARGEST_CLUSTER = 16  # blocks; beyond 8 the host has to ask for it
+_TENSOR_MEMORY = re.compile(r"tcgen05\.alloc[^;]*,\s*(\d+)\s*;")
 
 
 class Built(NamedTuple):
@@ -69,23 +74,32 @@ def build(
     What goes wrong with one launch becomes its status. Only bad input and a failing machine raise.
     """
     variants = dict.fromkeys(launch.variant for launch in launches if not launch.failure)
-    kernels = {variant: _kernels(variant, ccs, nvcc) for variant in variants}
+    kernels = {variant: _kernels(variant, ccs, nvcc) for variant in variants if not is_python(variant.source)}
     results = []
     for launch in launches:
         if launch.failure:
             results.append(dict.fromkeys(ccs, Built(*launch.failure)))
-            continue
-        builder = _LaunchBuilder(launch, fits)
-        built = kernels[launch.variant].items()
-        results.append(
-            {
-                cc: builder.build(kernel, cc)._replace(compiler=kernel.compiled.compiler)
-                if isinstance(kernel, _Kernel)
-                else kernel
-                for cc, kernel in built
-            }
-        )
+        elif launch.variant in kernels:
+            builder, built = _LaunchBuilder(launch, fits), kernels[launch.variant].items()
+            results.append({cc: builder.build(one, cc) if isinstance(one, _Kernel) else one for cc, one in built})
+        else:
+            results.append({cc: _build_triton(launch, cc, fits) for cc in ccs})
     return results
+
+
+def _build_triton(launch: Launch, cc: int, fits: Fits | None) -> Built:
+    """Its code depends on the GPU, and on the values of its arguments."""
+    try:
+        launch, compiled, own, tensor_columns = triton.specialise(launch, cc)
+        resources = own.resources(compiled.entry)
+    except Exception as error:
+        return _failure(error)
+    if tensor_columns > TENSOR_COLUMNS:
+        limit = f"a block needs {tensor_columns} columns of tensor memory, and the limit is {TENSOR_COLUMNS}"
+        return Built("unlaunchable", limit)
+    readable = own if own.target in targets.TARGETS else own._replace(target=targets.TARGETS[0])
+    kernel = _Kernel(compiled, resources, readable, launch_bounds(compiled.ptx, compiled.entry), DEFAULT, ())
+    return _LaunchBuilder(launch, fits).build(kernel, cc)
 
 
 def _failure(error: Exception) -> Built:
@@ -153,8 +167,12 @@ class _LaunchBuilder:
         return digest(code_digest(*PIPELINE), arguments)
 
     def build(self, kernel: _Kernel, cc: int) -> Built:
+        return self._build(kernel, cc)._replace(compiler=kernel.compiled.compiler)
+
+    def _build(self, kernel: _Kernel, cc: int) -> Built:
         launch, resources = self._launch, kernel.resources
-        if refusal := _refusal(launch, kernel.bounds):
+        cluster = (*kernel.bounds.get("reqnctapercluster", launch.cluster), 1, 1)[:3]
+        if refusal := _refusal(launch, kernel.bounds) or _cluster_refusal(launch, cluster, cc):
             return Built("unlaunchable", refusal, warnings=kernel.warnings)
         shape = Shape(
             blocks=math.prod(launch.grid),
@@ -163,6 +181,8 @@ class _LaunchBuilder:
             static_shared=resources.static_shared,
             dynamic_shared=launch.dynamic_shared,
             named_barriers=max(1, resources.barriers),
+            cluster_blocks=math.prod(cluster),
+            tensor_columns=max(map(int, _TENSOR_MEMORY.findall(_own_ptx(kernel.compiled))), default=0),
             l1_loads=kernel.l1_loads,
             buffer_bytes=sum(buffer.bytes for buffer in self._buffers),
         )
@@ -221,11 +241,29 @@ def _refusal(launch: Launch, bounds: dict[str, tuple[int, ...]]) -> str | None:
     return None
 
 
+def _cluster_refusal(launch: Launch, cluster: tuple[int, ...], cc: int) -> str | None:
+    spelled = " x ".join(map(str, cluster))
+    if launch.cluster not in (cluster, (1, 1, 1)):
+        return f"the kernel requires clusters of {spelled} blocks"
+    if math.prod(cluster) > 1 and cc < targets.FIRST_SPECIFIC:
+        return f"{targets.spelled(cc)} has no clusters, which came with {targets.spelled(targets.FIRST_SPECIFIC)}"
+    if min(cluster) < 1 or math.prod(cluster) > _LARGEST_CLUSTER:
+        return f"a cluster has {spelled} blocks, and may have 1 to {_LARGEST_CLUSTER}"
+    if any(blocks % extent for blocks, extent in zip(launch.grid, cluster, strict=True)):
+        return f"the grid is no whole number of clusters of {spelled} blocks"
+    return None
+
+
+def _own_ptx(compiled: Compiled) -> str:
+    """If it takes tensor memory."""
+    return isolated(compiled.ptx, compiled.entry) if "tcgen05.alloc" in compiled.ptx else ""
+
+
 def _buffers(arguments: Sequence[Argument]) -> Iterator[Buffer]:
     for argument in arguments:
         if isinstance(argument, Struct):
             yield from _buffers(argument.fields)
-        elif isinstance(argument, Texture):
+        elif isinstance(argument, Texture | TensorMap):
             yield argument.buffer
         elif isinstance(argument, Buffer):
             yield argument

@@ -18,7 +18,7 @@ compiled = compiler(__file__, bits.__file__)
 
 
 def contents(buffer: Buffer) -> np.ndarray:
-    """NumPy has no bf16, so that comes as its bits."""
+    """NumPy has no bf16 or fp8, so those come as their bits."""
     whole = np.zeros(buffer.count, dtype=dtype_of(buffer.type))
     if buffer.file or buffer.fill or buffer.type[0] not in "iu":
         elements = reader(buffer)
@@ -35,7 +35,9 @@ def reader(buffer: Buffer) -> Callable[[np.ndarray], np.ndarray]:
         flat, place = stored.reshape(-1), place_in_file(buffer, stored)
         return lambda i: flat[place.column({"i": i}, len(i))]
     if buffer.fill is None:  # on a grid that the type holds exactly, so that nothing rounds up to 1
-        return lambda i: _below_one(i, key_of(buffer), 2 ** {"bf16": 8, "f16": 11}.get(buffer.type, 24))
+        return lambda i: _below_one(
+            i, key_of(buffer), 2 ** {"bf16": 8, "f16": 11, "e4m3": 4, "e5m2": 3}.get(buffer.type, 24)
+        )
     fill = Expression(buffer.fill)
     keys = draw_keys(fill.tree, buffer)
 

@@ -6,16 +6,22 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from dse.ptx import Instruction, Module
+from dse.ptx import codes as c
 from dse.ptx.lowering.functions import describe
 from dse.ptx.lowering.program import Program, lower
 from dse.spec.launch import Launch
 from dse.trace import sampling
 from dse.trace.interpreter import state as s
-from dse.trace.records import BlockSample, Idle, Retry, Trace
+from dse.trace.records import BlockSample, Idle, Note, Retry, Trace
 from dse.trace.runner import Runner
+from dse.trace.signals import with_rings
 
-_PROGRAMS: WeakKeyDictionary[Module, dict[str, Program]] = WeakKeyDictionary()
+_PROGRAMS: WeakKeyDictionary[Module, dict[tuple[str, sampling.Grid], Program]] = WeakKeyDictionary()
 _RUNTIME = {"vprintf": "printf", "malloc": "malloc"}
+_UNWRITTEN = (
+    "a branch or an address depends on shared memory that a bulk copy fills, or that an mbarrier guards; "
+    "until a thread has stored there, it is taken to hold zeros"
+)
 
 
 def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
@@ -24,9 +30,11 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
     An entry is lowered once for as long as its module lives.
     """
     programs = _PROGRAMS.setdefault(module, {})
-    if entry not in programs:
-        programs[entry] = lower(module, module.entries[entry])
-    program = programs[entry]
+    if (entry, launch.cluster) not in programs:
+        function = module.entries[entry]
+        function = replace(function, directives={"reqnctapercluster": launch.cluster} | function.directives)
+        programs[entry, launch.cluster] = lower(module, function)
+    program = programs[entry, launch.cluster]
     runner = Runner(program, launch)
     census = sampling.take_census(runner, launch.grid)
     stragglers = sampling.are_stragglers(census.outcomes["path"], census.sampled)
@@ -44,6 +52,8 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
     trace = _trace(runner, census, launch.grid, samples)
     ran = (instruction for instruction, count in zip(program.instructions, trace.warp_counts, strict=True) if count)
     runner.caveats += filter(None, map(_caveat, ran))
+    if runner.memory.regions[c.SHARED]["read"] and _of_kind(program, c.SIGNAL).any():
+        runner.caveats.append(_UNWRITTEN)
     warnings = runner.warnings()
     return replace(trace, neighbours=neighbours, run=run, warnings=warnings, stragglers=stragglers, straggler=straggler)
 
@@ -52,7 +62,7 @@ def _trace_alone(runner: Runner, index: np.ndarray) -> tuple[np.ndarray, Trace]:
     one = runner.count(index[np.newaxis])
     sample = replace(runner.sample(index), index=(0, 0, 0))
     trace = _trace(runner, sampling.Census(one.totals, one.indices, one.outcomes, one.indices), (1, 1, 1), (sample,))
-    runner.reached[:] = runner.requests[:] = 0
+    runner.reached[:] = runner.requests[:] = runner.noted[:] = 0
     return one.totals, trace
 
 
@@ -62,7 +72,7 @@ def _trace(runner: Runner, census: sampling.Census, grid: sampling.Grid, samples
     counts = (census.means[homes] * (homes >= 0)[:, np.newaxis]).T.copy()
     ends_block = np.append(homes[1:] != homes[:-1], True)[: len(homes)]
     entering = census.means[program.loops["header"], s.LANES] - census.means[program.loops["latch"], s.LANES]
-    return Trace(
+    trace = Trace(
         grid=grid,
         ptx_lines=np.array([instruction.line for instruction in program.instructions]),
         opcodes=tuple(instruction.opcode for instruction in program.instructions),
@@ -81,24 +91,46 @@ def _trace(runner: Runner, census: sampling.Census, grid: sampling.Grid, samples
         samples=samples,
         texture_shapes=runner.texture_shapes(),
         match_values=runner.state["matched_values"] / runner.state["matches"] if runner.state["matches"] else 1.0,
+        notes=_notes(runner, counts[s.WARPS]),
         retries=tuple(Retry(instruction, kind, entering[loop]) for instruction, kind, loop in program.retries),
         idle=Idle(*census.means[0, s.SPUN_CYCLES :].tolist()),
     )
+    return with_rings(trace)
 
 
 def _caveat(instruction: Instruction) -> str | None:
     """For an instruction that runs, and whose effect on the time is not modelled."""
-    if instruction.base.startswith("prefetch"):
+    if "prefetch" in instruction.opcode and "tensormap" not in instruction.modifiers:
         return f"what its prefetches save is not modelled ({describe(instruction)})"
+    if instruction.opcode.startswith("tcgen05.mma"):
+        return "the time of Blackwell's products follows from published rates, and was never compared with a card"
     called = (
         name for symbol, name in _RUNTIME.items() if instruction.base == "call" and symbol in instruction.operands
     )
     return next((f"the time that {name} takes is not modelled ({describe(instruction)})" for name in called), None)
 
 
+def _of_kind(program: Program, *kinds: int) -> np.ndarray:
+    """For each site."""
+    operations, found = program.operations, np.zeros(len(program.site_instructions), bool)
+    found[operations["site"][(operations["code"] == c.ACCESS) & np.isin(operations["mode"], kinds)]] = True
+    return found
+
+
+def _notes(runner: Runner, warp_counts: np.ndarray) -> dict[int, Note]:
+    notes = {}
+    for site in np.flatnonzero(_of_kind(runner.program, c.NOTE) & (runner.requests > 0)):
+        instruction, requests = runner.program.site_instructions[site], runner.requests[site]
+        starts = float(warp_counts[instruction] * requests / runner.reached[site])
+        notes[runner.program.instructions[instruction].line] = Note(
+            starts, (*(runner.noted[site] / requests).tolist(),)
+        )
+    return notes
+
+
 def _requests_per_run(runner: Runner) -> np.ndarray:
     """For each instruction, the requests of a sampled warp that reaches it: a guard makes fewer, and a tile more."""
-    seen = runner.reached > 0
+    seen = (runner.reached > 0) & ~_of_kind(runner.program, c.NOTE, c.SIGNAL)
     owners, instructions = runner.program.site_instructions[seen], len(runner.program.instructions)
     requests = np.bincount(owners, runner.requests[seen] / runner.reached[seen], instructions)
     return np.where(np.bincount(owners, minlength=instructions) > 0, requests, 1)

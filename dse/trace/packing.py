@@ -4,21 +4,22 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from dse.errors import InputError, UnsupportedError
-from dse.ptx import Function, Variable
+from dse.ptx import Function, Variable, tensor_maps
 from dse.ptx.lowering.context import align
 from dse.ptx.lowering.emitter import TYPES, bits_of, is_real
 from dse.ptx.syntax import type_bytes
-from dse.spec.launch import Argument, Buffer, Launch, Pointer, Scalar, Struct, Texture
+from dse.spec.launch import ELEMENT_BYTES, Argument, Buffer, Launch, Pointer, Scalar, Struct, TensorMap, Texture
 
 POINTER_BYTES = 8
-Pointee = Buffer | Texture | Pointer
+_MAP_ALIGNMENT = 64
+Pointee = Buffer | Texture | TensorMap | Pointer
 
 
 class Packed(NamedTuple):
     """One parameter or variable."""
 
     data: bytes  # with zeros where addresses go
-    pointees: tuple[tuple[int, Pointee], ...]  # each with the offset of its address
+    pointees: tuple[tuple[int, Pointee], ...]  # each with the offset of its address, which a tensor map starts with
     alignment: int
 
     def with_addresses(self, addresses: Iterable[int]) -> bytes:
@@ -79,7 +80,7 @@ def _fit(argument: Argument, variable: Variable, place: str, key: str) -> Packed
     packed = _pack(argument, place)
     # A struct that asks for a wider alignment than its fields do is padded to it. A variable may be given in part.
     spare = variable.bytes - len(packed.data)
-    points_with_a_real = isinstance(argument, Pointee) and variable.type == "f64"
+    points_with_a_real = isinstance(argument, Buffer | Texture | Pointer) and variable.type == "f64"
     if spare >= 0 and (spare < variable.alignment or key == "constants") and not points_with_a_real:
         return packed._replace(data=packed.data + bytes(spare))
     given = f"struct of {len(packed.data)} bytes" if isinstance(argument, Struct) else type(argument).__name__.lower()
@@ -87,6 +88,8 @@ def _fit(argument: Argument, variable: Variable, place: str, key: str) -> Packed
 
 
 def _kind(variable: Variable) -> str:
+    if variable.bytes == tensor_maps.MAP_BYTES and variable.alignment >= _MAP_ALIGNMENT:
+        return "a tensor map, as in tensor_map(f16[m, k], [128, 64])"
     if variable.is_array:
         return f"a struct of {variable.bytes} bytes"
     if is_real(TYPES[variable.type]):
@@ -96,8 +99,11 @@ def _kind(variable: Variable) -> str:
 
 def _pack(argument: Argument, place: str) -> Packed:
     """As C does: each field lies at the next multiple of its own alignment."""
-    if isinstance(argument, Pointee):
+    if isinstance(argument, Buffer | Texture | Pointer):
         return Packed(bytes(POINTER_BYTES), ((0, argument),), POINTER_BYTES)
+    if isinstance(argument, TensorMap):
+        data = tensor_maps.encode(argument.shape, argument.box, ELEMENT_BYTES[argument.buffer.type])
+        return Packed(data, ((0, argument),), _MAP_ALIGNMENT)
     if isinstance(argument, Scalar):
         return _pack_scalar(argument, place)
     data, alignment = b"", 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.workload.record import Mix, Path
+from dse.workload.record import Mix, Path, Requests
 
 GLOBAL_SPACE, SHARED_SPACE, LOCAL_SPACE, CONSTANT_SPACE, TEXTURE_SPACE = range(5)
 
@@ -17,6 +17,7 @@ class Accesses(NamedTuple):
     """The memory requests of one block, a row for each, with its warps in step.
 
     A `cp.async` is a global load and a shared store. `ldmatrix` and `wmma` are the plain accesses that they amount to.
+    A bulk copy is only its global side, with a sector for each lane.
     """
 
     instruction: np.ndarray  # int32
@@ -43,6 +44,22 @@ class Retry(NamedTuple):
     instruction: int
     kind: int
     updates: float  # lanes that come to that loop
+
+
+class Note(NamedTuple):
+    """Of an instruction that starts another unit's work. A copy's value is its bytes; a product's, M / 16 and N / 8."""
+
+    starts: float  # by the mean block
+    values: tuple[float, float]  # their means
+
+
+class Ring(NamedTuple):
+    """The `mbarrier`s that one instruction waits on in turn, and the copies or products that signal them."""
+
+    lines: tuple[int, ...]  # of the PTX
+    stages: int
+    ahead: int  # of the others, those that have been started when one is waited for
+    by_other_warps: bool  # producers, which run as far ahead as the ring lets them
 
 
 class Idle(NamedTuple):
@@ -78,6 +95,8 @@ class Trace:
     texture_shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by buffer, in texels, the width first
     run: tuple[BlockSample, ...] = ()  # if the block's index is divided or looked up: how consecutive blocks begin
     match_values: float = 1.0  # the distinct values in a warp at a `match`, on average
+    notes: dict[int, Note] = field(default_factory=dict)  # by line of the PTX
+    rings: dict[int, Ring] = field(default_factory=dict)  # by the line of the wait
     retries: tuple[Retry, ...] = ()
     idle: Idle = Idle()  # noqa: RUF009
     stragglers: np.ndarray | None = None  # which of the counted blocks are rare and far longer than the rest
@@ -123,4 +142,5 @@ class Execution:
     slack_cycles: tuple[float, ...] = ()  # for each round, the work that overlaps its wait beyond a hit in L1
     shared_increments: float = 0.0  # shared atomics that add one, in which lanes on one address merge
     hot_code_bytes: float = 0.0  # the outermost loop around an instruction, or all that runs; a mean over executions
+    copies: Requests = Requests()  # noqa: RUF009 (what asynchronous copies and other blocks' shared memory add)
     merged_atomic_lines: frozenset[int] = frozenset()  # of the PTX: a warp sums its lanes, and one lane does the atomic

@@ -13,7 +13,7 @@ from dse.ptx.lowering.context import align
 from dse.ptx.lowering.emitter import TYPES, bits_of, is_real
 from dse.ptx.lowering.program import Program
 from dse.ptx.syntax import type_bytes
-from dse.spec.launch import ELEMENT_BYTES, Buffer, Launch, Pointer, Texture
+from dse.spec.launch import ELEMENT_BYTES, Buffer, Launch, Pointer, TensorMap, Texture
 from dse.trace.contents import Contents, Value
 from dse.trace.interpreter import state as s
 from dse.trace.packing import Packed, absent_variables, pack_parameters, pack_variable
@@ -162,7 +162,8 @@ class Regions:
             elif isinstance(pointee, Pointer):
                 addresses.append((self.first_argument + pointee.place << c.REGION_SHIFT) + pointee.offset_bytes)
             else:
-                addresses.append(self._add(self._fill(Region(name, GLOBAL_SPACE, 0), pointee)))
+                buffer = pointee.buffer if isinstance(pointee, TensorMap) else pointee
+                addresses.append(self._add(self._fill(Region(name, GLOBAL_SPACE, 0), buffer)))
         return packed.with_addresses(addresses)
 
     def _parameters(self, program: Program, launch: Launch) -> bytes:

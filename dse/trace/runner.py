@@ -60,6 +60,7 @@ class Runner:
         capacity = THINNED_ROWS + 4 * warps * (len(sites) + 1)
         self.log = s.Log(sites, np.empty(capacity, s.ROW), np.empty((capacity, 32), np.int64))
         self.reached, self.requests = np.zeros((2, len(sites)))  # each site's warps, and those that passed its guard
+        self.noted = np.zeros((len(sites), 2))
         self.effort = 0
         self.caveats: list[str] = []
 
@@ -92,6 +93,7 @@ class Runner:
             weight *= (sites["requests"] / np.where(sites["logged"] > 0, sites["logged"], 1))[rows["site"]]
             self.reached += sites["reached"]
             self.requests += sites["requests"]
+            self.noted += sites["noted"]
         accesses = Accesses(
             instruction=self.program.site_instructions[rows["site"]],
             weight=weight,

@@ -12,6 +12,7 @@ import numpy as np
 Values = Any  # a float, or an array of them
 
 WARP_THREADS = 32
+TENSOR_COLUMNS = 512  # of an SM's tensor memory, where it has any (PTX ISA 9.0, "Tensor Memory")
 SECTOR_BYTES, PIECE_BYTES, LINE_BYTES = 32, 64, 128
 
 # Reuse inside a block is tabulated at these ages, as shares of the block's lifetime: 0, then 2**-22 to 1.
@@ -37,6 +38,8 @@ class Shape(NamedTuple):
     static_shared: Values = 0.0
     dynamic_shared: Values = 0.0
     named_barriers: Values = 1.0
+    cluster_blocks: Values = 1.0
+    tensor_columns: Values = 0.0  # of tensor memory
     carveout: Values = DEFAULT  # percent
     l1_loads: Values = DEFAULT  # 0 or 1
     cold: Values = 0.0  # 1 if nothing is in L2 from the launch before
@@ -73,6 +76,8 @@ class Mix(NamedTuple):
     tensor_macs: Values = 0.0  # multiply-adds, with a sparse matrix's zeros, weighted by their factors' bits over 16
     narrow_macs: Values = 0.0  # of those, the ones that sum in half precision or in integers, or have scale factors
     sparse_macs: Values = 0.0
+    async_macs: Values = 0.0  # and those of `wgmma` and `tcgen05`, which are neither; without a sparse matrix's zeros
+    operand_bytes: Values = 0.0  # that these read from shared memory
     fp64_tensor_macs: Values = 0.0
     # How many products the dense, the sparse and the double-precision multiply-adds came in
     dense_products: Values = 0.0
@@ -102,8 +107,16 @@ class Path(NamedTuple):
     barriers: Values = 0.0
     fences: Values = 0.0  # for the whole GPU
     rounds: Values = 0.0  # sets of global, local or texture loads that are in flight together
-    short_cover: Values = 0.0  # share of a round's wait for L2 that the warp's own work fills, as in prefetching
+    short_cover: Values = 0.0  # share of a round's wait for L2 that the warp's own work fills; all of a copy round's
     long_cover: Values = 0.0  # the same for DRAM
+    copy_rounds: Values = 0.0  # of the rounds, those that wait for copies in the steady state of a pipeline
+    copy_stages: Values = 0.0  # that are in flight in such a round
+    copy_slack_cycles: Values = 0.0  # the work that overlaps it, products included
+    # Of the warp's own work, the share that runs beside its asynchronous products, and the share between them
+    beside_share: Values = 0.0
+    between_share: Values = 0.0
+    own_product_share: Values = 1.0  # of the block's asynchronous products, those that this warp takes part in
+    cluster_barriers: Values = 0.0
     code_bytes: Values = 0.0  # of the loop that it spends its time in
     spun_ns: Values = 0.0  # waiting for the GPU's timer
     slept_ns: Values = 0.0
@@ -122,6 +135,10 @@ class Requests(NamedTuple):
     texture_replays: Values = 0.0  # as dear as so many more fetches, for texels that are wide or lie apart
     linear_fetches: Values = 0.0  # of `texture_fetches`, those from a buffer of one dimension
     refetched_sectors: Values = 0.0  # by copies past L1, because their halves land in two sectors of shared memory
+    copied_bytes: Values = 0.0  # that asynchronous copies bring from global memory, with other blocks' multicasts
+    bulk_bytes: Values = 0.0  # that bulk copies move into or out of shared memory; they are not among the requests
+    bulk_copies: Values = 0.0
+    remote_bytes: Values = 0.0  # to and from the shared memory of the cluster's other blocks
     idle: Values = 0.0  # issued with every lane switched off; each still takes a pass
     # Of global and local requests together:
     useful_bytes: Values = 0.0

@@ -63,18 +63,9 @@ def test_the_forms_of_blackwell():
     assert pairs.built.workload.mix.fp32 >= 2 * 8
 
 
-@pytest.mark.parametrize(
-    ("file", "entry", "args", "name"),
-    [
-        ("stage.cu", "staged", (GIB, GIB), "cp.async.bulk"),
-        ("forms.cu", "bulk_store", (GIB,), "cp.async.bulk"),
-        ("forms.cu", "whole_vector", (GIB, GIB), "ld.global.v4.f32"),
-        ("forms.cu", "clustered", (GIB,), "clusters"),
-    ],
-)
-def test_what_is_not_modelled_is_refused_by_name(file, entry, args, name):
-    built = predicted(file, entry, *args, grid=2, block=256).built
-    assert (built.status, name in built.reason) == ("unsupported", True)
+def test_what_is_not_modelled_is_refused_by_name():
+    built = predicted("forms.cu", "whole_vector", GIB, GIB, grid=2, block=256).built
+    assert (built.status, "ld.global.v4.f32" in built.reason) == ("unsupported", True)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +73,7 @@ def test_what_is_not_modelled_is_refused_by_name(file, entry, args, name):
     [
         ("add.sideways.s32 %d, %t, %t", "add.sideways.s32"),
         ("add.s32 %d, %t, %t, %t", "add.s32"),
-        ("st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%t], %t, [%t]", "st.async"),
+        ("st.bulk.weak.shared::cta [%t], 128, 0", "st.bulk"),
         ("tex.2d.v4.f32.f32 {%a, %b, %c, %d}, [%a0, {%t, %t}], {1, 1}", "tex.2d"),
         ("mma.sync.aligned.m32n8k16.row.col.f32.f16.f16.f32 {%d}, {%t}, {%t}, {%t}", "m32n8k16"),
         ("mov.u32 %d, %register_of_tomorrow", "%register_of_tomorrow"),
@@ -105,7 +96,7 @@ def test_every_computed_form_has_a_rule():
     assert {form.base for form in forms.FORMS if form.kind == forms.COMPUTED} == functions._RULES.keys() | control
 
 
-@pytest.mark.parametrize("opcode", ["HGMMA.64x8x16.F32", "UTMALDG.2D", "HMMA.32832.F32"])
+@pytest.mark.parametrize("opcode", ["SULD.D.BA.1D", "UGETNEXTWORKID", "HMMA.32832.F32"])
 def test_an_unknown_machine_instruction_or_shape_is_refused_by_name(opcode):
     with pytest.raises(UnsupportedError, match=opcode):
         opcodes.counts(Op(1, opcode, "", "", 0, 7, 7, 0), 90)

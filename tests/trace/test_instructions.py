@@ -315,7 +315,8 @@ def test_a_wait_on_a_memory_barrier_sees_the_other_warps_stores():
 
 
 @pytest.mark.parametrize(
-    "code", ["wgmma.fence.sync.aligned", "suld.b.1d.b32.trap {%d}, [%a0, {%t}]", "add.s32 %d", "frobnicate.u32 %d, %t"]
+    "code",
+    ["multimem.st.global.u32 [%a0], %t", "suld.b.1d.b32.trap {%d}, [%a0, {%t}]", "add.s32 %d", "frobnicate.u32 %d, %t"],
 )
 def test_anything_else_is_unsupported_by_name(code):
     with pytest.raises(UnsupportedError, match=code.split()[0]):

@@ -59,10 +59,12 @@ def touch(at: Context, code: int, place: Place, bytes: int, *values: int, skip: 
     )
 
 
-def log(at: Context, kind: int, place: Place, bytes: int, *, condition: int = c.ZERO) -> None:
+def log(
+    at: Context, kind: int, place: Place, bytes: int, *, condition: int = c.ZERO, values: tuple[int, ...] = ()
+) -> None:
     """Logs a request by the lanes that pass the guard and the condition."""
     guard = at.out.emit(c.AND, at.guard, condition) if at.guard and condition else at.guard or condition
-    touch(at, c.ACCESS, place, bytes, mode=kind, guard=guard, site=len(at.out.sites))
+    touch(at, c.ACCESS, place, bytes, *values, mode=kind, guard=guard, site=len(at.out.sites))
     at.out.sites.append((at.function.name, at.position))
 
 

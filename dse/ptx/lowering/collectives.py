@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dse.ptx import Address
 from dse.ptx import codes as c
-from dse.ptx.codes import ATOMIC, LOAD
+from dse.ptx.codes import ATOMIC
 from dse.ptx.lowering.accesses import log, place_of
 from dse.ptx.lowering.context import Context
 
@@ -23,13 +23,13 @@ def _barrier(at: Context) -> None:
 
 
 def _memory_barrier(at: Context) -> None:
-    """Waiting on an `mbarrier` succeeds once every other warp has gone as far as it can."""
+    """Waiting on an `mbarrier` succeeds once the warps with other roles have had a turn."""
     waits = at.choice(("test_wait", "try_wait"))
     address = next(operand for operand in at.operands if isinstance(operand, Address))
-    log(at, LOAD if waits else ATOMIC, place_of(at, address), 8)
+    log(at, c.SIGNAL if waits else ATOMIC, place_of(at, address), 8)
     if waits:
-        at.end_block(c.BARRIER)
-    if address is not at.operands[0]:
+        at.end_block(c.BARRIER, a=at.out.constant(c.TURN))
+    if address is not at.operands[0] and at.operands[0] != "_":
         at.assign(at.out.constant(1))
 
 

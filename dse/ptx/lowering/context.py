@@ -1,5 +1,6 @@
 """What the lowering of one instruction can see: its operands, its function and the module's symbols."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -12,11 +13,8 @@ from dse.ptx.lowering.emitter import TYPES, BasicBlock, Emitter, Operation
 from dse.ptx.operands import NAME
 
 WINDOWS = {"shared": c.SHARED, "local": c.LOCAL}
-# In a launch without clusters, each block is a cluster of its own.
-_VECTORS = {
-    "%tid": c.THREAD_X, "%ctaid": c.BLOCK_X, "%ntid": c.THREADS_X, "%nctaid": c.BLOCKS_X,
-    "%clusterid": c.BLOCK_X, "%nclusterid": c.BLOCKS_X,
-}  # fmt: skip
+_VECTORS = {"%tid": c.THREAD_X, "%ctaid": c.BLOCK_X, "%ntid": c.THREADS_X, "%nctaid": c.BLOCKS_X}
+_OF_CLUSTERS = re.compile(r"%(n?clusterid|cluster_n?ctaid)\.[xyz]|%cluster_n?ctarank|%is_explicit_cluster")
 _SPECIAL_REGISTERS = {
     **{f"{name}.{axis}": first + "xyz".index(axis) for name, first in _VECTORS.items() for axis in "xyz"},
     "%dynamic_smem_size": c.DYNAMIC_SHARED,
@@ -24,8 +22,6 @@ _SPECIAL_REGISTERS = {
 # The driver passes the address of grid.sync()'s counter in two environment registers. It goes at the heap's end.
 _SPECIAL_CONSTANTS = {
     "%envreg1": c.HEAP << c.REGION_SHIFT - 32, "%envreg2": c.HEAP_BYTES - 16, "%gridid": 1, "%nwarpid": 64,
-    "%is_explicit_cluster": 0, "%cluster_ctarank": 0, "%cluster_nctarank": 1,
-    **{f"%cluster_{name}.{axis}": value for name, value in (("ctaid", 0), ("nctaid", 1)) for axis in "xyz"},
 }  # fmt: skip
 _RESERVED_SHARED = Variable("reserved", "shared", "b8", 1024, 16)  # cooperative groups keep scratch values there
 _CLOCKS = {
@@ -51,6 +47,8 @@ class Linker(Emitter):
         super().__init__()
         self.module = module
         self.functions = [entry.name]
+        # In a launch without clusters, each block is a cluster of its own.
+        self.cluster = (*entry.directives.get("reqnctapercluster", ()), 1, 1, 1)[:3]
         self.pointed: list[str] = []  # a function's address is its place here, from 1
         self.variables: list[Variable] = []  # global and constant ones, each a region
         self.initial_values: dict[str, list[int | float]] = {}
@@ -191,6 +189,8 @@ class Context:
         out = self.out
         if name in _SPECIAL_CONSTANTS:
             return out.constant(_SPECIAL_CONSTANTS[name])
+        if _OF_CLUSTERS.fullmatch(name):
+            return self._of_cluster(name)
         if name.startswith("%reserved_smem_offset"):
             return out.symbol(_RESERVED_SHARED)
         if name in _CLOCKS:
@@ -209,6 +209,24 @@ class Context:
         if name not in _SPECIAL_REGISTERS:
             raise UnknownFormError(f"the operand {name}")
         return _SPECIAL_REGISTERS[name]
+
+    def _of_cluster(self, name: str) -> int:
+        out, (vector, _, axis) = self.out, name.partition(".")
+        if not axis:
+            blocks, rank = math.prod(out.cluster), c.ZERO
+            if name != "%cluster_ctarank":
+                return out.constant(blocks if name == "%cluster_nctarank" else int(blocks > 1))
+            for axis, extent in zip("zyx", reversed(out.cluster), strict=True):
+                if extent > 1:
+                    rank = out.emit(c.MULTIPLY_ADD, rank, out.constant(extent), self._special(f"%cluster_ctaid.{axis}"))
+            return rank
+        extent = out.cluster["xyz".index(axis)]
+        if vector == "%cluster_nctaid":
+            return out.constant(extent)
+        in_grid = _SPECIAL_REGISTERS[f"{'%nctaid' if vector == '%nclusterid' else '%ctaid'}.{axis}"]
+        if extent == 1:
+            return c.ZERO if vector == "%cluster_ctaid" else in_grid
+        return out.immediate(c.REMAINDER if vector == "%cluster_ctaid" else c.DIVIDE, in_grid, extent, c.U32)
 
     def copy(self, register: int, source: int) -> None:
         self.out.operations.append(Operation(c.MOVE, register, source, guard=self.guard))

@@ -13,6 +13,7 @@ from dse.ptx.codes import U64, UNNEEDED, ZERO
 TYPES = {
     "pred": c.PREDICATE, "f16": c.F16, "f16x2": c.F16, "bf16": c.BF16, "bf16x2": c.BF16,
     "f32": c.F32, "f32x2": c.F32, "tf32": c.TF32, "f64": c.F64, "e4m3x2": c.E4M3, "e5m2x2": c.E5M2,
+    "e4m3": c.E4M3, "e5m2": c.E5M2,
     "s16x2": -16, "u16x2": 16,
     **{f"{kind}{bits}": -bits if kind in "si" else bits for kind in "busi" for bits in (2, 4, 8, 16, 32, 64)},
 }  # fmt: skip
@@ -169,7 +170,7 @@ class Emitter:
 
     def uniform(self, source: int, seed: int, type: int) -> int:
         """A real in [0, 1) that is a hash of `source`."""
-        precision = {c.F16: 11, c.BF16: 8}.get(type, 24)
+        precision = {c.F16: 11, c.BF16: 8, c.E4M3: 4, c.E5M2: 3}.get(type, 24)
         whole = self.field(self.emit(c.RANDOM, source, offset=seed), 0, precision)
         scale = self.constant(2.0**-precision, c.F64)
         return self.emit(c.REAL_MULTIPLY, self.convert(whole, c.S32, c.F64), scale, type=type, source_type=c.F64)

@@ -7,6 +7,7 @@ from dse.ptx import Function, Instruction, Operand, Variable, forms
 from dse.ptx import codes as c
 from dse.ptx.lowering.accesses import ACCESS_RULES, Place, touch
 from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES, parts, unknown_results
+from dse.ptx.lowering.asynchronous import ASYNCHRONOUS_RULES
 from dse.ptx.lowering.collectives import COLLECTIVE_RULES
 from dse.ptx.lowering.context import Context, Linker, UnknownFormError
 from dse.ptx.lowering.emitter import BasicBlock, Operation
@@ -14,7 +15,6 @@ from dse.ptx.lowering.matrices import MATRIX_RULES
 
 _ANY_FUNCTION = ""  # the callee of a call through a pointer
 _RULES: dict[str, Callable[[Context], None]] = {**ARITHMETIC_RULES, **ACCESS_RULES, **COLLECTIVE_RULES, **MATRIX_RULES}
-_CLUSTER_DIRECTIVES = ("reqnctapercluster", "explicitcluster", "blocksareclusters")
 
 
 def describe(instruction: Instruction) -> str:
@@ -46,8 +46,8 @@ class _FunctionLowering(Context):
         self.guard, self.modifiers = c.ZERO, ()
 
     def lower(self) -> list[BasicBlock]:
-        if not self.function.directives.keys().isdisjoint(_CLUSTER_DIRECTIVES):
-            raise UnsupportedError("clusters of blocks are not supported")
+        if "blocksareclusters" in self.function.directives:
+            raise UnsupportedError("a grid that counts clusters, by .blocksareclusters, is not supported")
         if any(variable.space == "reg" for variable in self.variables.values()):
             raise UnsupportedError(f"parameters in .reg are not supported ({self.function.name})")
         if not self.function.is_entry:
@@ -77,6 +77,8 @@ class _FunctionLowering(Context):
         match self.base:
             case _ if form.kind == forms.WITHOUT_EFFECT:
                 pass
+            case _ if form.is_asynchronous:
+                ASYNCHRONOUS_RULES[self.base](self)
             case _ if form.kind == forms.UNCOMPUTED:
                 unknown_results(self)
             case "bra":

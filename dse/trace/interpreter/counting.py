@@ -58,6 +58,13 @@ def count_sleep(state: Any, asked_ns: Any) -> None:
 
 
 @compiled
+def count_work(state: Any, instructions: Any) -> None:
+    """What another unit does for a warp counts towards which warp is the slowest."""
+    for warp in range(state.first_lane >> 5, state.end_lane >> 5):
+        state.path_work[warp] += state.weight[s.PATH] * instructions[32 * warp] * (state.guarded[warp] != 0)
+
+
+@compiled
 def count_spin(state: Any, loop: Any, progress: Any) -> None:
     """A loop that only the time ends takes that time, whatever it does. So its further iterations count for nothing."""
     if progress.weight[s.PATH]:

@@ -8,8 +8,8 @@ from dse.ptx import codes as c
 from dse.ptx.meaning.bits import compiled, inlined, mix, ones, trailing_zeros
 from dse.ptx.meaning.integers import combine, evaluate_integer
 from dse.ptx.meaning.reals import evaluate_real
-from dse.trace.interpreter.counting import count_sleep
-from dse.trace.interpreter.logging import log_access
+from dse.trace.interpreter.counting import count_sleep, count_work
+from dse.trace.interpreter.logging import log_access, log_by_lane
 from dse.trace.interpreter.memory import load, locate, store, update
 from dse.trace.interpreter.state import COUNTING, LOGGING, WARPS, Log, Memory, Registers
 
@@ -97,8 +97,14 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
             guard = operation.guard
             ballot(state, registers, guard, state.active, state.guarded)
         if code == c.ACCESS:
-            log_access(state, log, memory.regions, operation, bases, np.int64(block.accesses))
+            if operation.b == c.ZERO:
+                log_access(state, log, memory.regions, operation, bases, np.int64(block.accesses))
+            else:
+                log_by_lane(state, log, memory.regions, operation, values)
             state.effort += 4 + (end - first >> 5)
+            continue
+        if code == c.SLEEP and operation.mode == c.WORKING:
+            count_work(state, bases)
             continue
         if code == c.SLEEP:
             count_sleep(state, bases)

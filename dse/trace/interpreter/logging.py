@@ -12,6 +12,7 @@ from dse.trace.interpreter.state import DEVICE_WIDE, ON_CHIP, PREVIEWING, UNLOGG
 FULL_ROWS = 24_000  # beyond these, a site is logged for only so many steps
 THINNED_STEPS = 48
 THINNED_ROWS = 96_000  # and beyond these, once
+_MOST_BOX_WORDS = 1 << 13  # more would not fit in shared memory, and comes of a map that is not one
 _ON_CHIP_ROWS = 256  # for one run of a basic block: shared and constant requests are logged for only some warps
 
 
@@ -46,6 +47,64 @@ def _translate(operation: Any, regions: np.ndarray, bases: np.ndarray, lanes: in
 
 
 @compiled
+def _keep_row(state: Any, log: Log, operation: Any, region: Any, warp: int, lanes: int) -> None:
+    """Its addresses are in place."""
+    if state.rows + 1 < len(log.rows):
+        row = log.rows[state.rows]
+        row.site, row.space, row.kind, row.warp = operation.site, region.space, operation.mode, warp
+        row.word_bytes = operation.bytes if operation.bytes else region.element_bytes
+        row.step, row.mask, row.weight, row.clock = state.steps, lanes, state.weight[WARPS], state.clock
+        log.sites[operation.site].logged += row.weight
+        state.rows += 1
+
+
+@compiled
+def _log_box(
+    state: Any, log: Log, region: Any, operation: Any, warp: int, start: int, extent: int, pitch: int, wanted: bool
+) -> None:
+    """As requests whose lanes each have a sector. The box starts at an offset in its region."""
+    rows, row_bytes, word = extent >> c.BOX_ROWS_SHIFT, extent & (1 << c.BOX_ROWS_SHIFT) - 1, c.BOX_WORD_BYTES
+    if not rows or not row_bytes:
+        return
+    region.overrun |= start < 0 or start + (rows - 1) * pitch + row_bytes > region.bytes
+    row_words = (start % word + row_bytes + word - 1) // word
+    words = min(rows * row_words, _MOST_BOX_WORDS)
+    for first in range(0, words, 32):
+        lanes = min(32, words - first)
+        if wanted and region.reach == DEVICE_WIDE:
+            for lane in range(32):
+                offset = max(0, start + (first + lane) // row_words * pitch) + (first + lane) % row_words * word
+                log.addresses[state.rows, lane] = region.origin + offset // word * word if lane < lanes else 0
+            _keep_row(state, log, operation, region, warp, (1 << lanes) - 1)
+            state.effort += 8
+        log.sites[operation.site].requests += state.weight[WARPS]
+        state.clock += 1
+
+
+@compiled
+def log_by_lane(state: Any, log: Log, regions: np.ndarray, operation: Any, values: np.ndarray) -> None:
+    """A note or a box, which each lane that passes the guard has for itself."""
+    site, weight, first_row = log.sites[operation.site], state.weight[WARPS], state.rows
+    wanted = _is_wanted(state, site)
+    for warp in range(state.first_lane >> 5, state.end_lane >> 5):
+        site.reached += weight * (state.active[warp] != 0)
+        lanes = state.guarded[warp]
+        while lanes:
+            lane = 32 * warp + trailing_zeros(lanes)
+            lanes &= lanes - 1
+            b, third = values[operation.b, lane], values[operation.c, lane]
+            if operation.mode == c.NOTE:
+                site.requests += weight
+                site.noted[0] += weight * b
+                site.noted[1] += weight * third
+            else:
+                number, start = locate(operation, values[operation.a, lane], len(regions))
+                _log_box(state, log, regions[number], operation, warp, start, b, third, wanted)
+    site.steps += state.rows > first_row
+    state.steps += 1
+
+
+@compiled
 def log_access(state: Any, log: Log, regions: np.ndarray, operation: Any, bases: np.ndarray, accesses: int) -> None:
     """`accesses` is how many the basic block has."""
     site, weight, previewing = log.sites[operation.site], state.weight[WARPS], state.mode == PREVIEWING
@@ -62,7 +121,7 @@ def log_access(state: Any, log: Log, regions: np.ndarray, operation: Any, bases:
             if previewing:
                 kept = wanted and region.reach == DEVICE_WIDE
             else:
-                in_turn = not on_chip or (warp + state.steps) & stride - 1 == 0
+                in_turn = not on_chip or operation.mode == c.SIGNAL or (warp + state.steps) & stride - 1 == 0
                 kept = wanted and region.reach != UNLOGGED and (in_turn or site.logged == 0)
             done = lanes
             if kept or (previewing and not on_chip):  # a preview still checks the bounds
@@ -70,13 +129,8 @@ def log_access(state: Any, log: Log, regions: np.ndarray, operation: Any, bases:
                 state.effort += 8
             lanes &= ~done
             site.requests += weight
-            if kept and state.rows + 1 < len(log.rows):
-                row = log.rows[state.rows]
-                row.site, row.space, row.kind, row.warp = operation.site, region.space, operation.mode, warp
-                row.word_bytes = operation.bytes if operation.bytes else region.element_bytes
-                row.step, row.mask, row.weight, row.clock = state.steps, done, weight, state.clock
-                site.logged += weight
-                state.rows += 1
+            if kept:
+                _keep_row(state, log, operation, region, warp, done)
             state.clock += region.reach > ON_CHIP
     site.steps += state.rows > first_row
     state.steps += 1

@@ -60,6 +60,18 @@ def _leave_if_released(state: Any, block: Any, target: int, loops: Loops) -> Non
             state.taken[warp] = state.active[warp] if target > latch else 0
 
 
+@compiled
+def _has_company(state: Any, block: Any, flow: Flow, loops: Loops) -> bool:
+    """Whether lanes wait further on in the outermost loop around a block. They have the same role, and need no turn."""
+    loop = block.loop
+    while loop >= 0 and loops.facts[loop].parent >= 0:
+        loop = loops.facts[loop].parent
+    for group in flow.groups[state.first_group : state.groups if loop >= 0 else 0]:
+        if state.block < group.block <= loops.facts[loop].latch:
+            return True
+    return False
+
+
 @inlined
 def _finish(state: Any, block: Any, flow: Flow, loops: Loops, registers: Registers, counts: Counts) -> None:
     """Sends the active lanes on from the end of a basic block."""
@@ -85,6 +97,9 @@ def _finish(state: Any, block: Any, flow: Flow, loops: Loops, registers: Registe
         splits = scheduling.branch_by_index(state, block, flow, registers.values[block.a])
     elif ending == c.TRAP and scheduling.lane_count(state, state.taken):
         state.status = s.TRAPPED
+    elif ending == c.BARRIER and registers.values[block.a, state.first_lane] == c.TURN:
+        waits = ready if _has_company(state, block, flow, loops) else np.int64(s.YIELDED)
+        push(state, flow.groups, following, state.taken, waits)
     elif ending == c.BARRIER or ending == c.ARRIVE:
         scheduling.arrive(state, block, flow.groups, registers.values)
     if ending == c.JUMP or ending == c.JUMP_TABLE:

@@ -65,7 +65,7 @@ REGION = record(
 
 WORD = record(key="i8", epoch="i8", value="i8", written="i8")  # eight bytes that a store changed, and a mask of which
 
-SITE = record(steps="i8", reached="f8", requests="f8", logged="f8")
+SITE = record(steps="i8", reached="f8", requests="f8", logged="f8", noted=("f8", 2))
 ROW = record(
     site="i4", space="i1", kind="i1", word_bytes="i1", warp="i1", step="i4", mask="u4", weight="f8", clock="f8"
 )

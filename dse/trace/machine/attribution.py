@@ -1,9 +1,11 @@
 """Mends the PTX lines of memory instructions. ptxas gives some, texture fetches above all, a neighbour's line."""
 
+import re
 from collections import Counter
 
 from dse.compile.listing import Code, Op
 from dse.ptx import Instruction
+from dse.trace.machine import opcodes
 from dse.trace.machine.outline import Outline
 
 _SPACES = {"global", "shared", "local", "const", "param"}
@@ -15,7 +17,22 @@ _ORIGINS = {
     "STS": (("st",), "shared"),
     **dict.fromkeys(("TEX", "TLD", "TLD4", "TXD"), (("tex", "tld4"), "")),
 }
-_COMPOUND = ("atom", "red", "wmma", "cp", "mbarrier", "call")  # each may become loads and stores of any kind
+# The same for those that start another unit's work or wait for it, by the beginnings of the two opcodes
+_ASYNCHRONOUS = {
+    opcodes.PRODUCTS: r"(wgmma|tcgen05)\.mma",
+    opcodes.BULK_LOADS: r"cp\.async\.bulk.*\.(global|shared\S*)\.(global|shared)",
+    ("SYNCS.PHASECHK",): r"mbarrier\.(try|test)_wait",
+}
+_COMPOUND = (
+    "atom",
+    "red",
+    "wmma",
+    "cp",
+    "mbarrier",
+    "tensormap",
+    "tcgen05",
+    "call",
+)  # each may become loads and stores of any kind
 
 
 def with_own_lines(code: Code, outline: Outline) -> Code:
@@ -35,7 +52,24 @@ def with_own_lines(code: Code, outline: Outline) -> Code:
         used[op.base, line] += 1
         return op._replace(line=line)
 
-    return code._replace(blocks=[list(map(mended, block)) for block in code.blocks])
+    starts = {
+        prefix: [ptx for ptx in outline.instructions.values() if re.match(opcode, ptx.opcode)]
+        for prefix, opcode in _ASYNCHRONOUS.items()
+    }
+
+    def nearest_start(op: Op, block: list[Op]) -> Op:
+        candidates = next((found for prefix, found in starts.items() if op.opcode.startswith(prefix)), [])
+        if shape := re.search(r"GMMA[.\w]*\.64x(\d+)x", op.opcode):
+            candidates = [ptx for ptx in candidates if f".m64n{shape[1]}k" in ptx.opcode]
+        if not candidates or any(ptx.line == op.line for ptx in candidates):
+            return op
+        # A try keeps the line of the code before it, but the branch that tests it has its own.
+        near = block[-1].line if op.base == "SYNCS" and block[-1].is_conditional else op.line
+        home = outline.block_of.get(near)
+        start = min(candidates, key=lambda ptx: (outline.block_of[ptx.line] != home, abs(ptx.line - near)))
+        return op._replace(line=start.line)
+
+    return code._replace(blocks=[[nearest_start(mended(op), block) for op in block] for block in code.blocks])
 
 
 def _makes(ptx: Instruction, base: str) -> bool:

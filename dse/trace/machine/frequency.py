@@ -247,11 +247,11 @@ def _quantile(votes: list[tuple[float, int, int, float]]) -> tuple[float, int, i
 
 
 def _without_retries(code: Code, outline: Outline) -> list[list[int]]:
-    """An atomic that the hardware lacks is a loop that retries. It counts once; collisions are charged elsewhere."""
+    """An atomic that the hardware lacks is a loop that retries, and so is taking tensor memory. Each counts once."""
 
     def retries(at: int) -> bool:
         last = code.blocks[at][-1]
         ptx = outline.instructions.get(last.line)
-        return last.is_conditional and ptx is not None and ptx.base in ("atom", "red")
+        return last.is_conditional and ptx is not None and ptx.base in ("atom", "red", "tcgen05")
 
     return [[to for to in following if to > at or not retries(at)] for at, following in enumerate(code.successors)]

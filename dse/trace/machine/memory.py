@@ -56,6 +56,8 @@ class MemoryCode:
         if op.base not in _MEMORY or op.guard == "!PT" or is_argument:
             return None
         ptx = self.outline.instructions.get(op.line)
+        if ptx and ptx.base == "tensormap":  # its whole cost is a constant of the model
+            return None
         is_own = ptx is not None and ptx.base in ("ld", "st") and not {"global", "param", "shared"} & {*ptx.modifiers}
         is_spill = op.base in ("LDL", "STL") and ("Spill" in op.operands or not is_own)
         line = op.line if ptx and not is_spill else 0
@@ -114,13 +116,16 @@ class MemoryUse:
         touched = (stack for region, stack in self._code.spill_bytes.items() if self._frequencies[region].warps)
         return len(set().union(*touched))
 
-    def rounds(self, waits: Sequence[Wait]) -> list[tuple[Round, float]]:
-        """Each with the cycles of work that overlap its wait."""
+    def rounds(self, waits: Sequence[Wait]) -> list[tuple[Round, Wait]]:
         # Either way out of a branch may wait for the same load, but each time that it runs it is waited for only once.
         unclaimed = {position: self._runs[access].path for position, access in self._code.at.items()}
         unclaimed |= {at: self._frequencies[self._code.region_of[at[0]]].path for at in self._code.commits}
         rounds = []
         for wait in waits:
+            if wait.lines:
+                times = self._frequencies[self._code.region_of[wait.block]].path / wait.rivals
+                rounds += [(Round(times / (1 + wait.groups_ahead), wait.lines), wait)] * (times > 0)
+                continue
             awaited = max(unclaimed.get(load, 0.0) for load in wait.awaited)
             times = max(0.0, min(self._frequencies[self._code.region_of[wait.block]].path, awaited))
             lines = []
@@ -131,7 +136,7 @@ class MemoryUse:
                 unclaimed[load] -= times * copies
                 lines += [access.line] * min(copies, _MOST_COPIES_LISTED) if access else []
             if lines:
-                rounds.append((Round(times / (1 + wait.groups_ahead), tuple(lines)), wait.slack_cycles))
+                rounds.append((Round(times / (1 + wait.groups_ahead), tuple(lines)), wait))
         return rounds
 
 

@@ -7,6 +7,10 @@ from dse.errors import UnsupportedError
 
 MEMORY_LOADS = ("LDG", "LD", "LDL", "LDGSTS", "ATOMG", "ATOM", "TEX", "TLD", "TLD4", "TXD")
 SHARED_READS = ("LDS", "LDSM", "ATOMS", "SHFL", "MOVM", "MATCH", "REDUX", "CREDUX", "LDC")
+WARPGROUP_PRODUCTS = ("HGMMA", "IGMMA", "QGMMA", "BGMMA")
+PRODUCTS = (*WARPGROUP_PRODUCTS, "UTCHMMA", "UTCIMMA", "UTCQMMA", "UTCOMMA")  # which run while the warp goes on
+BULK_LOADS = ("UTMALDG", "UBLKCP")
+DEPTH_BYTES = 32  # of the dimension that such a product sums over
 
 # The instructions are those of the CUDA Binary Utilities, from Turing to Blackwell.
 _PIPES = {
@@ -29,7 +33,9 @@ _PIPES = {
     # These take an issue slot. Where they move data or wait, the requests and the path have that.
     "": f"{' '.join(MEMORY_LOADS)} LDS LDSM LDC ATOMS STG ST STL STS STSM RED REDG LDGDEPBAR ARRIVES SYNCS QSPC CCTL "
     "CCTLL MEMBAR FENCE ERRBAR CGAERRBAR BAR B2R DEPBAR BSSY BSYNC BREAK BMOV WARPSYNC ENDCOLLECTIVE YIELD CALL RET "
-    "LEPC RPCMOV EXIT PREEXIT ACQBULK BPT NOP NANOSLEEP PMTRIG S2R S2UR CS2UR R2UR VOTEU ELECT",
+    "LEPC RPCMOV EXIT PREEXIT ACQBULK BPT NOP NANOSLEEP PMTRIG S2R S2UR CS2UR R2UR VOTEU ELECT "
+    f"{' '.join(PRODUCTS + BULK_LOADS)} WARPGROUP WARPGROUPSET UTMASTG UTMAREDG UTMAPF UTMACCTL UTMACMDFLUSH UBLKRED "
+    "UBLKPF UCGABAR_ARV UCGABAR_WAIT STAS REDAS UTCBAR UTCCP UTCATOMSWS LDTM STTM UMEMSETS UCCTL USETSHMSZ",
 }
 _PIPE_OF = {base: pipe for pipe, bases in _PIPES.items() for base in bases.split()}
 _PAIRED = ("FFMA2", "FADD2", "FMUL2")  # two results for one issue slot
@@ -110,6 +116,12 @@ def _tensor_macs(op: Op) -> dict[str, float]:
     is_narrow = not sums_in_fp32 or "SF" in words  # products with scale factors are not held back on GeForce either
     counted = {"sparse_macs": as_halves, "sparse_products": 1} if "SP" in words else {"dense_products": 1}
     return {"tensor_macs": as_halves, "narrow_macs": as_halves * is_narrow, **counted}
+
+
+def warpgroup_shape(opcode: str) -> tuple[int, int]:
+    """M and N of a `wgmma` of the PTX."""
+    rows, columns = re.findall(r"\.m(\d+)n(\d+)k", opcode)[0]
+    return int(rows), int(columns)
 
 
 def instruction_bytes(cc: int) -> int:

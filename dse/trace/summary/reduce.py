@@ -85,7 +85,7 @@ def summarise(trace: Trace) -> Summary:
     collisions, swaps = shared_atomics(trace, select(shared, atomic), passes.passes[atomic])
     is_common = locality.streams.new_sectors[locality.stream_of_site[log.site], -1] < COMMON_SHARE
     common_stores = is_common & (log.rows.kind == STORE)
-    requests = far_requests(log)._replace(
+    requests = far_requests(trace, log)._replace(
         hottest_stores=hottest_stores(select(log.rows, common_stores), log.sample[common_stores]),
         refetched_sectors=refetched_sectors(trace, shared),
         shared_atomics=shared.weight[atomic].sum(),
@@ -171,7 +171,7 @@ def _requests(summary: Summary, execution: Execution) -> Requests:
         idle=execution.idle_requests,
         **Passes(*passes).as_requests(),
     )
-    return Requests(*np.sum([kept, shared, spill_requests(execution)], axis=0).tolist())
+    return Requests(*np.sum([kept, shared, execution.copies, spill_requests(execution)], axis=0).tolist())
 
 
 def _unevenness(trace: Trace) -> dict[str, float]:

@@ -17,10 +17,11 @@ CONSTANT_LINE_BYTES = 64
 RECENT_CONSTANTS = 8  # a line that one of so many earlier requests read is not a new one
 
 
-def far_requests(log: Log) -> Requests:
+def far_requests(trace: Trace, log: Log) -> Requests:
     rows, rules = log.rows, log.rules
     is_global, is_local = rows.space == GLOBAL_SPACE, rows.space == LOCAL_SPACE
-    weight = rows.weight * (rows.space != TEXTURE_SPACE)
+    is_bulk = np.array([".bulk" in opcode for opcode in trace.opcodes])[rows.instruction]  # these go past L1's path
+    weight = rows.weight * (rows.space != TEXTURE_SPACE) * ~is_bulk
     return Requests(
         global_loads=total(weight, (is_global & (rows.kind < STORE))),
         global_stores=total(weight, (is_global & (rows.kind == STORE))),

@@ -142,7 +142,7 @@ def _routes(spaces: np.ndarray, kinds: np.ndarray) -> np.ndarray:
 def _goes_past_l1(opcode: str) -> bool:
     """By a cache operator, or because it has to see what other SMs have written."""
     words = set(opcode.split("."))
-    return not words.isdisjoint(("cg", "cv", "L1::no_allocate", "volatile", "mmio", "gpu", "sys"))
+    return not words.isdisjoint(("cg", "cv", "L1::no_allocate", "volatile", "mmio", "gpu", "sys", "bulk"))
 
 
 def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
@@ -159,6 +159,10 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
         shared = _translated(trace, log, stream, has_skips, groups)
     if has_skips:
         _mend_skipped_reuse(stream.curves, shared.pool_bytes, max(footprint.span_bytes for footprint in footprints))
+    if has_skips and trace.opcodes[int(requests.argmax())].startswith("cp.async"):
+        # Samples miss the later tiles of a block that takes many. Where tiles must be shared, they cover their buffer.
+        covering = stream.buffer_bytes / UNIT_BYTES / (stream.first_touches() * blocks)
+        shared = shared._replace(new=np.maximum(shared.new, np.where(covering <= 0.5, covering, 0)[:, None]))
     return shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, stream.buffer_bytes))
 
 
