@@ -13,11 +13,11 @@ from dse.arch import power
 from dse.model.demand import SECTOR_BYTES, Demand
 from dse.model.ops import equation, f32, maximum, minimum, sqrt, where
 from dse.model.pipes import ONE, TINY, WARP, ZERO
-from dse.model.timing import Speeds, Timing, block_latency_cycles
+from dse.model.timing import Speeds, Timing, timing
 from dse.model.traffic import Traffic
 from dse.workload.record import Mix, Requests, Values
 
-NO_VALUE = f32(np.nan)
+HALF, NO_VALUE = f32(0.5), f32(np.nan)
 WORST = f32(3e38)  # of a launch that runs but has no energy
 
 
@@ -103,14 +103,13 @@ class Stretch(NamedTuple):
 
     launch_s: Values
     kernel_s: Values
-    dram_fourth: Values  # the fourth power of the share of the kernel's time for which DRAM is busy
-    waiting_share: Values  # of the rest, the part that is DRAM's latency
+    slowed_fourth: Values  # the fourth power of how many times longer the kernel takes at half the clock
 
 
 def units(mix: Mix, requests: Requests, traffic: Traffic, block: Demand, gpu: Tariff) -> Units:
     lanes = mix.thread_instructions / maximum(WARP * mix.instructions, TINY)
     # The zeros of a sparse matrix are skipped.
-    done_share = ONE - f32(0.5) * mix.sparse_macs / maximum(mix.tensor_macs, TINY)
+    done_share = ONE - HALF * mix.sparse_macs / maximum(mix.tensor_macs, TINY)
     macs_pj = gpu.tensor_pj * maximum(ZERO, mix.tensor_macs - mix.narrow_macs) + gpu.tensor_narrow_pj * mix.narrow_macs
     accesses = requests.global_loads + requests.global_stores + requests.local_loads + requests.local_stores
     passes = requests.l1_passes + requests.shared_passes + mix.shuffles
@@ -165,26 +164,38 @@ def burst(spent: Charge, time_s: Values, cycles: Values, gpu: Supply) -> Burst:
 
 
 @equation
-def stretch(block: Demand, timed: Timing, gpu: Speeds) -> Stretch:
-    kernel_s, per_cycle = timed.cycles * gpu.seconds_per_cycle, ONE / timed.cycles
-    dram_share, latency_share = minimum(ONE, timed.dram * per_cycle), minimum(ONE, timed.latency * per_cycle)
-    waiting_share = block.dram_rounds * gpu.dram_latency_cycles / block_latency_cycles(block, gpu)
-    return Stretch(
-        launch_s=timed.launch * gpu.seconds_per_cycle,
-        kernel_s=kernel_s,
-        dram_fourth=(dram_share * dram_share) * (dram_share * dram_share),
-        waiting_share=waiting_share * (latency_share * latency_share),
+def _fourth(x: Values) -> Values:
+    return (x * x) * (x * x)
+
+
+@equation
+def _at_half_the_clock(gpu: Speeds) -> Speeds:
+    """DRAM and the timers keep their pace. All else on the chip, which comes later in the record, keeps its cycles."""
+    dram_latency_cycles = maximum(gpu.l2_latency_cycles, HALF * gpu.dram_latency_cycles)
+    return Speeds(
+        gpu.seconds_per_cycle / HALF,
+        HALF * gpu.cycles_per_ns,
+        gpu.l2_cycles_per_byte,
+        HALF * gpu.dram_cycles_per_byte,
+        gpu.l2_latency_cycles,
+        dram_latency_cycles,
+        *gpu[6:],
     )
 
 
 @equation
+def stretch(block: Demand, timed: Timing, gpu: Speeds) -> Stretch:
+    slowed = timing(block, _at_half_the_clock(gpu)).cycles / (HALF * timed.cycles)
+    return Stretch(timed.launch * gpu.seconds_per_cycle, timed.cycles * gpu.seconds_per_cycle, _fourth(slowed))
+
+
+@equation
 def stretched_s(launch: Stretch, clock_share: Values) -> Values:
-    """The timing step's own norm, between DRAM, which keeps its pace, and all that slows with the clock."""
-    slowing = launch.waiting_share + (ONE - launch.waiting_share) / clock_share
-    slowed_fourth = (ONE - launch.dram_fourth) * ((slowing * slowing) * (slowing * slowing))
-    # However busy DRAM is, the clock cannot stop.
-    least_slowing = f32(0.25) / clock_share
-    return launch.launch_s + launch.kernel_s * maximum(least_slowing, sqrt(sqrt(launch.dram_fourth + slowed_fourth)))
+    """Between the full clock and half of it, by the timing step's own norm. Below that, all slows with the clock."""
+    period = ONE / clock_share
+    way = minimum(ONE, (_fourth(period) - ONE) * f32(1 / 15))
+    slowing = sqrt(sqrt(ONE + way * (launch.slowed_fourth - ONE))) * maximum(ONE, HALF * period)
+    return launch.launch_s + launch.kernel_s * slowing
 
 
 @equation

@@ -10,10 +10,9 @@ from polars.testing import assert_frame_equal
 
 import dse
 from dse.arch import catalog, vary
-from dse.arch.gpu import select
 from dse.engine import plan, vector, workers
-from dse.model import extended
-from dse.model.timing import Rates, speeds
+from dse.engine.models import Prepared
+from dse.model import energy, extended
 from tests.invariants import strategies as draw
 
 AXES = {"threads": [32, 96, 256], "blocks": [7, 5000], "loads": [1, 40]}
@@ -44,11 +43,14 @@ def test_the_vector_loop_equals_the_numpy_path(work, gpu):
     factors = np.geomspace(0.3, 3, 37)[None]
     values = vary.apply(gpu, {"dram_peak_gbs": gpu["dram_peak_gbs"] * factors, "lat_dram": gpu["lat_dram"] / factors})
     which = np.zeros((1, 1, 1), int)
-    rates = Rates(*(np.asarray(field, np.float32) for field in select(Rates, values)))
-    looped = vector.all_points(extended.demands(work, which, values)[2], np.ones((1, 1, 1), np.float32), speeds(rates))
-    timing = extended.predict(work, which, values).timing
+    _, moved, demand, timing = extended.predict(work, which, values)
+    charge = extended.spending(work, which, moved, demand, values)[1]
+    prepared = Prepared(None, demand, extended.speeds_of(values), charge, energy.supply(values))
+    expected = timing._asdict() | extended.repeated(work, which, values)[0]._asdict()
+    looped = vector.all_points(prepared, np.ones((1, 1, 1), np.float32))
+    np.testing.assert_allclose(looped.pop("power_w")[0], np.ravel(expected["power_w"]), rtol=1e-6)  # it is a quotient
     for name, column in looped.items():
-        np.testing.assert_array_equal(column, np.broadcast_to(getattr(timing, name), (1, 1, 37))[0], name)
+        np.testing.assert_array_equal(column, np.broadcast_to(expected[name], (1, 1, 37))[0], name)
 
 
 @FEW
