@@ -16,6 +16,7 @@ from dse.ptx.syntax import type_bytes
 from dse.spec.launch import ELEMENT_BYTES
 
 _CODES = {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "f32": "f", "f64": "d"}
+_MATHS_TABLES = ("__cudart_i2opi_f", "__cudart_i2opi_d", "__cudart_sin_cos_coeffs")
 _PARAMETERS, _ON_CHIP = "(parameters)", "(on chip)"
 
 
@@ -131,8 +132,10 @@ class _Walk:
         self.parameter_loads: dict[range | None, bool] = {}
 
     def uses(self) -> Iterator[Use]:
-        every = self._dependences.block_of
-        leading = self._dependences.slice(operation.a for operation in every if operation.code == c.ACCESS)
+        # The tables of the maths library, which any real may index, are variables and local memory.
+        accesses = (one.a for one in self._dependences.block_of if one.code == c.ACCESS and one.window != c.LOCAL)
+        in_tables = self._variables.intersection(_MATHS_TABLES)
+        leading = self._dependences.slice(a for a in accesses if self.roots(a).isdisjoint(in_tables))
         for operation in self._dependences.block_of:
             steers = operation.level < c.UNNEEDED
             if operation.code == c.STORE_VALUE and _PARAMETERS in self.roots(operation.b):

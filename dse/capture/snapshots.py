@@ -18,7 +18,8 @@ from dse.spec.launch import ELEMENT_BYTES, MAX_NAMED_BUFFERS, PLACE_SHIFT, POINT
 DATA = "data"  # the folder
 _MOST_WORDS_LISTED = 64  # of a variable that holds pointers
 _CHUNK = 1 << 20
-_MOST_WHOLE_BYTES, _THINNED_BYTES = 16 << 20, 4 << 20  # of reals that decide only branches
+# Of data that decides only branches. Integers are more often keys, which must match exactly.
+_MOST_WHOLE_BYTES, _THINNED_BYTES = {"f": 16 << 20, "i": 128 << 20}, 4 << 20
 _RUN = 55440  # elements; structs of nearly any size divide it
 
 
@@ -149,7 +150,7 @@ class Snapshots:
         return Slot(vector, 0, contents, ", ".join(map(str, sides)))
 
     def _plain(self, allocation: Allocation, type: str, only_branches: bool) -> str:
-        is_thinned = only_branches and type[0] == "f" and allocation.bytes > _MOST_WHOLE_BYTES
+        is_thinned = only_branches and allocation.bytes > _MOST_WHOLE_BYTES[type[0]]
         key = allocation.version, allocation.bytes, type, is_thinned
         if key not in self._contents:
             values = allocation.array.view(dtype_of(type))

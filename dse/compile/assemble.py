@@ -77,6 +77,13 @@ class Assembly(NamedTuple):
         return parse_log(self.log(), entry)
 
 
+def first_assembly(ptx: str, cc: int, max_registers: int | None, options: Sequence[str]) -> Assembly:
+    """The run of ptxas that is tried first."""
+    parsed = parse_options(options)
+    cap = max_registers or parsed.max_registers
+    return Assembly(ptx, targets.target_of(cc), (*parsed.ptxas, *([f"-maxrregcount={cap}"] if cap else [])))
+
+
 def assembly_for(
     ptx: str,
     entry: str,
@@ -91,10 +98,7 @@ def assembly_for(
         raise UnsupportedError(f"the PTX has `.target sm_{written}`, which ptxas refuses for {targets.spelled(cc)}")
     if cc < targets.OLD_TARGETS[0] and (reason := targets.lacking(isolated(ptx, entry), cc)):
         raise UnsupportedError(reason)
-    parsed = parse_options(options)
-    cap = max_registers or parsed.max_registers
-    flags = (*parsed.ptxas, *([f"-maxrregcount={cap}"] if cap else []))
-    assembly = Assembly(ptx, targets.target_of(cc), flags, as_written)
+    assembly = first_assembly(ptx, cc, max_registers, options)._replace(as_written=as_written)
     if not _assemble(assembly)[0]:  # perhaps because of another kernel
         assembly = assembly._replace(ptx=isolated(ptx, entry))
     try:

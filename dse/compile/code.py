@@ -1,14 +1,16 @@
 """Each GPU's code for a variant: from the PTX that all GPUs share where that serves, and otherwise from its own."""
 
+import contextlib
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dse.compile import targets
-from dse.compile.assemble import Assembly, assembly_for
+from dse.compile.assemble import Assembly, assembly_for, first_assembly
 from dse.compile.options import parse_options
 from dse.compile.sources import is_ptx
 from dse.compile.targets import Target
+from dse.compile.together import assemble_together
 from dse.compile.variants import USUAL, Compiled, compile_variant, tells_gpus_apart
 from dse.errors import CompileError, UnsupportedError
 from dse.spec.launch import Variant
@@ -48,6 +50,14 @@ class CodeMaker:
             return compiled._replace(warnings=compiled.warnings + self._warnings(cc)), assembly
         raise next((failure for failure in failures if isinstance(failure, UnsupportedError)), failures[0])
 
+    def first_tries(self, cc: int) -> list[Assembly]:
+        """For that GPU, and for the first of its family, whose machine code is read."""
+        variant, compiled = self._variant, self._compile(self._targets(cc, shared=True)[0])
+        if isinstance(compiled, CompileError) or is_ptx(variant.source):
+            return []
+        ccs = cc, targets.at_or_below(cc, targets.FAMILIES)
+        return [first_assembly(compiled.ptx, one, variant.max_registers, variant.options) for one in ccs]
+
     def _targets(self, cc: int, shared: bool) -> list[Target]:
         if is_ptx(self._variant.source):
             return [USUAL]
@@ -74,3 +84,12 @@ class CodeMaker:
             f"{self._variant.source.name} reads __CUDA_ARCH__, and GPUs before {oldest} "
             f"get the code for {oldest}: the compiler knows none older",
         )
+
+
+def prepare_together(makers: Sequence[CodeMaker], ccs: Sequence[int]) -> None:
+    """Fills the caches for many variants at once."""
+    tries = []
+    for maker in makers if len(makers) > 1 else ():
+        with contextlib.suppress(Exception):  # `code_for` meets it again, and it becomes that variant's status
+            tries += [pair for cc in ccs if (pair := maker.first_tries(cc))]
+    assemble_together((one for pair in tries for one in pair), {family for _, family in tries})

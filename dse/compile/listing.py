@@ -61,11 +61,14 @@ class Code(NamedTuple):
 
 
 def disassemble(assembly: Assembly, entry: str) -> Code:
-    key = digest(assembly.key, code_digest("compile/listing.py"))
-    return read_code(toolchain.remembered("sass", key, lambda: _run_nvdisasm(assembly))[entry])
+    return read_code(toolchain.remembered("sass", listing_key(assembly), lambda: listings(assembly))[entry])
 
 
-def _run_nvdisasm(assembly: Assembly) -> dict[str, list[str | Op]]:
+def listing_key(assembly: Assembly) -> str:
+    return digest(assembly.key, code_digest("compile/listing.py"))
+
+
+def listings(assembly: Assembly) -> dict[str, list[str | Op]]:
     """Starting the program costs more than its work, so one run does all of a file's kernels."""
     cubin = assembly.cubin()
     result = toolchain.run([toolchain.locate("nvdisasm"), "-c", "-hex", "-gp", cubin.name], cubin.parent)

@@ -11,6 +11,7 @@ import numpy as np
 
 from dse.arch import catalog, stored
 from dse.arch.gpu import Gpu
+from dse.compile.sources import is_python
 from dse.engine.batches import MOST_SOLVES, steps_of
 from dse.engine.chunks import MOST_POINTS
 from dse.engine.gpus import movers
@@ -29,6 +30,7 @@ KEEPS = ("all", "time", "best")
 POINTS_LIMIT, CHUNKS_LIMIT, TRACES_LIMIT = 10**14, 2_000_000, 10_000_000
 
 MOST_BATCHED, FEWEST_BATCHED = 32, 4  # traces in one task
+MOST_VARIANTS, MOST_TRACED = 16, 128  # the same where variants share the start of ptxas and nvdisasm
 MOST_COMPARED = 1 << 26  # points behind one chunk of `--keep best`
 MOST_SOLVED = 1 << 18  # traffic steps behind one chunk
 MOST_WITH_ENERGY = 1 << 17  # points; a larger run that asks for no energy works it out when it is read
@@ -80,7 +82,7 @@ def make_plan(sweep: Sweep, model: str | None, keep: str, objective: str = "time
     traces_each = {name: steps_of(space.kernel) * views[name] for name, space in traced.items()}
     traces = sum(space.count * traces_each[name] for name, space in traced.items())
     _check_limit(sweep, traces, TRACES_LIMIT, "launches to trace")
-    batches = {name: _batch(space.count // variants[name], traces_each[name]) for name, space in traced.items()}
+    batches = {name: _batch(space, variants[name], traces_each[name]) for name, space in traced.items()}
 
     columns, blank, kept = _columns(sweep, MODELS[model], keep, launches, points <= MOST_WITH_ENERGY, objective)
     if objective != "time" and (cause := why_no_energy(model, columns)):
@@ -154,10 +156,14 @@ def _check_limit(sweep: Sweep, count: int, limit: int, what: str) -> None:
         raise InputError(f"{sweep.label}: {count:,} {what} pass the limit of {limit:,}")
 
 
-def _batch(launches_of_a_variant: int, traces_of_a_launch: int) -> int:
+def _batch(space: Space, variants: int, traces_of_a_launch: int) -> int:
     """Whole variants where they are small, so that two tasks seldom compile the same one."""
-    whole = launches_of_a_variant * -(-FEWEST_BATCHED // launches_of_a_variant)
-    return max(1, min(whole, MOST_BATCHED // traces_of_a_launch))
+    each = space.count // variants
+    if variants > 1 and not is_python(Path(space.kernel.source or "")):
+        together = math.ceil(variants / math.ceil(variants / MOST_VARIANTS))
+        if together := min(together, MOST_TRACED // (each * traces_of_a_launch)):
+            return together * each
+    return max(1, min(each * -(-FEWEST_BATCHED // each), MOST_BATCHED // traces_of_a_launch))
 
 
 def _entries(launches: Mapping[str, Space], batches: Mapping[str, int]) -> list[KernelEntry]:

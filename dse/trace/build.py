@@ -13,7 +13,7 @@ import numpy as np
 from dse.cache import code_digest, digest
 from dse.compile import targets, toolchain
 from dse.compile.assemble import Assembly, Resources, capped, isolated, launch_bounds
-from dse.compile.code import CodeMaker, assembled
+from dse.compile.code import CodeMaker, assembled, prepare_together
 from dse.compile.listing import disassemble
 from dse.compile.options import parse_options
 from dse.compile.sources import is_python
@@ -74,7 +74,9 @@ def build(
     What goes wrong with one launch becomes its status. Only bad input and a failing machine raise.
     """
     variants = dict.fromkeys(launch.variant for launch in launches if not launch.failure)
-    kernels = {variant: _kernels(variant, ccs, nvcc) for variant in variants if not is_python(variant.source)}
+    makers = {variant: CodeMaker(variant, nvcc) for variant in variants if not is_python(variant.source)}
+    prepare_together(list(makers.values()), ccs)
+    kernels = {variant: _kernels(variant, maker, ccs) for variant, maker in makers.items()}
     results = []
     for launch in launches:
         if launch.failure:
@@ -114,8 +116,7 @@ def _failure(error: Exception) -> Built:
     return Built("internal_error", f"a fault in dse stopped its analysis: {type(error).__name__}: {error}")
 
 
-def _kernels(variant: Variant, ccs: Sequence[int], nvcc: Path | None) -> dict[int, _Kernel | Built]:
-    maker = CodeMaker(variant, nvcc)
+def _kernels(variant: Variant, maker: CodeMaker, ccs: Sequence[int]) -> dict[int, _Kernel | Built]:
     kernels: dict[int, _Kernel | Built] = {}
     for cc in ccs:
         try:

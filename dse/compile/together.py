@@ -1,0 +1,87 @@
+"""Runs ptxas and nvdisasm once for many variants, and leaves in the cache what each would have got alone.
+
+Both take far longer to start than to do a kernel. Whatever goes wrong here is left for the variant's own run to find.
+"""
+
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable
+
+from dse.compile import toolchain
+from dse.compile.assemble import Assembly
+from dse.compile.listing import Op, listing_key, listings
+from dse.errors import CompileError, UnsupportedError
+
+_MOST_BYTES = 1 << 20  # of PTX in one run
+_HEADER = re.compile(r"^[ \t]*\.(?:version|target|address_size)\b.*", re.MULTILINE)
+# These stand once for all variants, so that their addresses stay the same.
+_COMMON = re.compile(r"^(?:\.\w+ )?\.const\b[^;]*;|^\.extern \.func[^;]*;", re.MULTILINE)
+_FUNCTION = re.compile(r"^(?:\.visible |\.weak )?\.(?:entry|func)\s+(?:\([^()]*\)\s*)?([\w$]+)", re.MULTILINE)
+_VARIABLE = re.compile(r"^(?:\.\w+ )?\.(?:global|shared)\b[^;=]*?([\w$]+)\s*(?:\[\d*\]\s*)*[=;]", re.MULTILINE)
+_FILE_NUMBER = re.compile(r"(\.file|\.loc|inlined_at)(\s+)(\d+)")
+_FILES_EACH = 1000
+
+
+def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assembly]) -> None:
+    groups: dict[Hashable, list[Assembly]] = defaultdict(list)
+    for one in dict.fromkeys(assemblies):
+        is_new = toolchain.recall("ptxas", one.key) is None
+        # A call through a pointer may reach any function of the module.
+        if is_new and not one.as_written and ".callprototype" not in one.ptx and _names(one.ptx):
+            groups[one._replace(ptx=""), *_HEADER.findall(one.ptx), *_COMMON.findall(one.ptx)].append(one)
+    for group in groups.values():
+        each = _MOST_BYTES // max(len(one.ptx) for one in group)
+        for start in range(0, len(group), each) if each > 1 else ():
+            with contextlib.suppress(CompileError, UnsupportedError):
+                _run(group[start : start + each], to_read)
+
+
+def _names(ptx: str) -> list[str]:
+    """Of its functions and variables; none if one could be taken for an instruction."""
+    names = list(dict.fromkeys([*_FUNCTION.findall(ptx), *_VARIABLE.findall(ptx)]))
+    is_opcode = (
+        re.search(rf"^\s*(?:@\S+\s+)?{re.escape(name)}[.\s;]", ptx, re.MULTILINE) for name in names if name.isalnum()
+    )
+    return [] if any(is_opcode) else names
+
+
+def _renamed(ptx: str, number: int) -> str:
+    """With the same lines."""
+    names = "|".join(map(re.escape, _names(ptx)))
+    ptx = re.sub(rf'(?<![\w$.%:"/])({names})(?![\w$])', rf"\1{_mark(number)}", ptx)
+    ptx = ptx.replace("$L__info_string", f"$L__info_string{number}_")
+    ptx = _FILE_NUMBER.sub(lambda found: f"{found[1]}{found[2]}{int(found[3]) + number * _FILES_EACH}", ptx)
+    return _COMMON.sub(lambda found: "\n" * found[0].count("\n"), _HEADER.sub("", ptx)) if number else ptx
+
+
+def _mark(number: int) -> str:
+    return f"_dse{number}_"
+
+
+def _run(group: list[Assembly], to_read: Collection[Assembly]) -> None:
+    if len(group) < 2:
+        return
+    texts = [_renamed(one.ptx, number) + "\n" for number, one in enumerate(group)]
+    whole = group[0]._replace(ptx="".join(texts))
+    log = whole.log()
+    if "warning" in log:  # it may not say whose it is
+        return
+    reports = re.split(r"(?=^.*Compiling entry function)", log, flags=re.MULTILINE)[1:]
+    sections = listings(whole) if any(one in to_read for one in group) else {}
+    first_line = 0
+    for number, (one, text) in enumerate(zip(group, texts, strict=True)):
+        mark = _mark(number)
+        if sections:
+            own = {name.replace(mark, ""): items for name, items in sections.items() if mark in name}
+            moved = {name: [_moved(item, mark, first_line) for item in items] for name, items in own.items()}
+            toolchain.keep("sass", listing_key(one), moved)
+        own_log = "".join(report for report in reports if mark in report.partition("\n")[0])
+        toolchain.keep("ptxas", one.key, (True, own_log.replace(mark, "")))
+        first_line += text.count("\n")
+
+
+def _moved(item: str | Op, mark: str, first_line: int) -> str | Op:
+    if isinstance(item, str):
+        return item.replace(mark, "")
+    return item._replace(line=item.line and item.line - first_line, operands=item.operands.replace(mark, ""))
