@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from dse.jit import compiler
-from dse.ptx.meaning import bits
+from dse.ptx.meaning import bits, symbols
 from dse.spec.expression import Expression
 from dse.spec.fill import converted, draw_keys, dtype_of, key_of, place_in_file, read_file
 from dse.spec.launch import Buffer
 
 _CHUNK = 1 << 18
 
-compiled = compiler(__file__, bits.__file__)
+compiled = compiler(__file__, bits.__file__, symbols.__file__)
 
 
 def contents(buffer: Buffer) -> np.ndarray:

@@ -13,7 +13,7 @@ from dse.ptx import Variable, forms
 from dse.ptx import codes as c
 from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES
 from dse.ptx.lowering.context import Context, UnknownFormError
-from dse.ptx.lowering.functions import _FunctionLowering
+from dse.ptx.lowering.functions import FunctionLowering
 
 _COLLECTIVES = ("shfl", "vote", "match", "redux", "elect")
 _HOST_CALLS = {"vprintf": o.PRINT, "malloc": o.MALLOC, "free": o.FREE, "__assertfail": o.FAIL}
@@ -56,7 +56,7 @@ _RULES = {
 }  # fmt: skip
 
 
-class Lowering(_FunctionLowering):
+class Lowering(FunctionLowering):
     out: DeviceLinker
 
     def _refuse(self, reason: str) -> None:

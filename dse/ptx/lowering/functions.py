@@ -26,7 +26,7 @@ def describe(instruction: Instruction) -> str:
 def lower_functions(linker: Linker) -> dict[str, list[BasicBlock]]:
     """The blocks of the entry and of all that it may call. A function starts at its first block."""
     # The list grows as calls turn up.
-    lowered = {name: _FunctionLowering(linker, linker.module.functions[name]).lower() for name in linker.functions}
+    lowered = {name: FunctionLowering(linker, linker.module.functions[name]).lower() for name in linker.functions}
     arguments = [key for key in linker.passed if isinstance(key, tuple) and key[:2] == (_ANY_FUNCTION, "in")]
     for block in (block for blocks in lowered.values() for block in blocks if block.callees == [_ANY_FUNCTION]):
         block.callees = list(linker.pointed)
@@ -39,7 +39,7 @@ def lower_functions(linker: Linker) -> dict[str, list[BasicBlock]]:
     return lowered
 
 
-class _FunctionLowering(Context):
+class FunctionLowering(Context):
     def __init__(self, linker: Linker, function: Function) -> None:
         super().__init__(linker, function)
         self.labelled = {position: BasicBlock(function.name) for position in function.labels.values()}

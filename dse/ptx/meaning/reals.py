@@ -7,10 +7,8 @@ import numpy as np
 from dse.ptx import codes as c
 from dse.ptx.meaning import real_lane as lane
 from dse.ptx.meaning.bits import compiled
-from dse.ptx.meaning.real_lane import C_ROUNDINGS, decode, encode, flushed, real
+from dse.ptx.meaning.real_lane import C_ROUNDINGS, flushed, real
 from dse.ptx.meaning.symbols import double_bits, from_double, from_single, fused_in_single, set_rounding
-
-__all__ = ["decode", "encode", "evaluate_real", "flushed", "real"]
 
 
 @compiled

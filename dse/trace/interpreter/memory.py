@@ -15,8 +15,10 @@ from dse.ptx.meaning.bits import (
     shift_right,
     trailing_zeros,
 )
-from dse.ptx.meaning.integers import combine, evaluate_integer
-from dse.ptx.meaning.reals import decode, encode, evaluate_real, flushed, real
+from dse.ptx.meaning.integer_lane import combine
+from dse.ptx.meaning.integers import evaluate_integer
+from dse.ptx.meaning.real_lane import updated
+from dse.ptx.meaning.reals import evaluate_real
 from dse.trace.interpreter.state import MAX_LANES, Memory
 
 _HALF_REGION = 1 << c.REGION_SHIFT - 1
@@ -120,7 +122,7 @@ def store(state: Any, memory: Memory, operation: Any, base: Any, values: Any) ->
 def update(state: Any, memory: Memory, operation: Any, values: np.ndarray, olds: Any, in_step: bool) -> None:
     """Applies an atomic lane by lane. `olds` comes with what a load gives, and leaves with what the atomic does."""
     code, type, bytes = np.int64(operation.mode), np.int64(operation.type), np.int64(operation.bytes)
-    operands, share, nearest = values[operation.b], 0, np.int64(c.NEAREST)
+    operands, share = values[operation.b], 0
     if in_step and code == c.INCREMENT:
         for warp in range(state.warps):
             share += count_ones(state.guarded[warp])
@@ -140,11 +142,7 @@ def update(state: Any, memory: Memory, operation: Any, values: np.ndarray, olds:
             olds[lane] = _advanced(olds[lane] & ~written | value, before, code, operands[lane])
             before = 0
             if code >= c.FIRST_REAL:
-                a, b = decode(olds[lane], type), decode(operands[lane], type)
-                if operation.flushes:
-                    a, b = flushed(a, type), flushed(b, type)
-                result = real(code, a, b, nearest)
-                new = encode(flushed(result, type) if operation.flushes else result, type, nearest)
+                new = updated(code, olds[lane], operands[lane], type, operation.flushes)
             else:
                 new = combine(code, olds[lane], operands[lane], values[operation.c, lane], type)
             _write(
