@@ -12,6 +12,7 @@ from dse.analysis import compare, diff, pareto, portable, sensitivity, table, va
 from dse.analysis.energy import judged
 from dse.analysis.selection import find_arch
 from dse.errors import InputError
+from dse.keywords import methods_with_keywords, with_keywords
 from dse.spec.load import load
 from dse.spec.suggest import unknown
 from dse.spec.sweep import Sweep
@@ -28,6 +29,7 @@ FilePath = str | PathLike[str]
 Objective = Literal["time", "energy", "edp"]
 
 
+@methods_with_keywords
 class Run:
     """The results of a sweep. Nothing is loaded until it is asked for."""
 
@@ -166,6 +168,7 @@ def open_run(path: FilePath) -> Run:
     return Run(path)
 
 
+@with_keywords
 def sweep(
     spec: FilePath | Sweep,
     out: FilePath | None = None,

@@ -33,6 +33,8 @@ _ARITHMETIC = (
     "convert",
     "wide_converts",
     "tensor_macs",
+    "async_macs",
+    "operand_bytes",
     "narrow_macs",
     "sparse_macs",
     "fp64_tensor_macs",
@@ -48,7 +50,8 @@ _BETWEEN_BLOCKS = tuple(name for name in CURVES if name.startswith("new_"))
 # These don't grow with the work.
 _SIZES_AND_SHARES = (
     "constant_bytes", "code_bytes", "short_cover", "long_cover", "retried_share", "lock_share", "contenders_per_block",
-    "own_contenders", "real_atomic_share", "shared_swap_warps", "shared_swap_words",
+    "own_contenders", "real_atomic_share", "shared_swap_warps", "shared_swap_words", "copy_stages", "copy_slack_cycles",
+    "beside_share", "between_share", "own_product_share",
 )  # fmt: skip
 
 
@@ -72,7 +75,10 @@ def _with_streams(work: Workload, chosen: np.ndarray, **fields: Values) -> Workl
 
 
 def _with_rounds(work: Workload, factor: Values) -> Workload:
-    return work._replace(path=scaled(work.path, factor, ("rounds",)), streams=scaled(work.streams, factor, ("waits",)))
+    return work._replace(
+        path=scaled(work.path, factor, ("rounds", "copy_rounds")),
+        streams=scaled(work.streams, factor, ("waits",)),
+    )
 
 
 def _with_more_blocks(work: Workload, factor: Values) -> Workload:

@@ -38,6 +38,7 @@ class TableFormat(StrEnum):
     JSON = "json"
     PARQUET = "parquet"
     T4 = "t4"
+    TRITON = "triton"
 
 
 class By(StrEnum):
@@ -69,6 +70,8 @@ def table(
     form = form or suffixes.get(out.suffix.lower() if out else "", TableFormat.TEXT)
     if form == TableFormat.T4 and by == By.PROGRAM:
         raise InputError("T4 holds launches, so it does not go with --by program")
+    if form == TableFormat.TRITON and by == By.PROGRAM:
+        raise InputError("Triton's configurations are launches, so they do not go with --by program")
     if out is not None and not is_standard_output(out):
         with replacing(out, TABLE) as path:
             if form == TableFormat.PARQUET:
@@ -90,6 +93,11 @@ def _write_text(run: RunFolder, rows: tables.Table, form: TableFormat, file: Tex
 
         axes = distinct(axis for kernel in run.kernels.values() for axis in kernel.axes)
         write_t4((row for frame in _noting_none(rows) for row in frame.iter_rows(named=True)), axes, file)
+    elif form == TableFormat.TRITON:
+        from dse.formats.triton_configs import write_configs
+
+        named = (row for frame in _noting_none(rows) for row in frame.iter_rows(named=True))
+        write_configs(named, run.sweep, list(run.vary), file)
     else:
         print_frames(*_shown(run, list(rows.schema), _noting_none(rows), Format(form), TIME_BAND), Format(form), file)
 

@@ -10,17 +10,21 @@ from typing import Any, NamedTuple
 
 from dse.arch.gpu import Gpu
 from dse.compile import targets
+from dse.compile.assemble import Assembly
 from dse.compile.code import CodeMaker
 from dse.compile.options import parse_options
+from dse.compile.triton.launches import specialise
+from dse.compile.variants import Compiled
 from dse.device.candidates import Candidate
 from dse.device.driver import Geometry, Resources
+from dse.device.hopper import in_clusters
 from dse.device.meter import Load
 from dse.device.packing import pack
 from dse.device.timer import TimingJob
 from dse.device.worker import Outcome, Worker
 from dse.errors import CompileError, DseError, UnsupportedError
 from dse.model.energy import outlay
-from dse.ptx import Module, parse
+from dse.ptx import parse
 from dse.spec.launch import Launch, Variant
 from dse.spec.space import Space
 
@@ -79,7 +83,12 @@ def job_for(
     space: Space, axes: dict[str, Any], launch: Launch, gpu: Gpu, cc: int, nvcc: Path | None = None
 ) -> TimingJob:
     """Raises CompileError or UnsupportedError for this launch alone, and InputError for a fault in the sweep."""
-    module, entry, cubin = _build(launch.variant, cc, space.value("l1_loads", axes, gpu.values), nvcc)
+    if space.kernel.is_triton:
+        launch, compiled, assembly, _ = specialise(launch, cc)
+    else:
+        compiled, assembly = _build(launch.variant, cc, space.value("l1_loads", axes, gpu.values), nvcc)
+    module, entry = _parsed(compiled.ptx), compiled.entry
+    cubin = assembly._replace(ptx=in_clusters(assembly.ptx, entry, launch.cluster)).cubin()
     carveout = space.value("carveout", axes, gpu.values)
     parameters, variables, buffers = pack(module, entry, launch)
     return TimingJob(
@@ -127,10 +136,13 @@ def _one_after_another(loads: list[Load]) -> Load:
 
 
 @lru_cache(maxsize=16)
-def _build(variant: Variant, cc: int, l1_loads: int | None, nvcc: Path | None) -> tuple[Module, str, Path]:
+def _build(variant: Variant, cc: int, l1_loads: int | None, nvcc: Path | None) -> tuple[Compiled, Assembly]:
     """By the same compilers as a prediction, since registers change with their version."""
     compiled, assembly = CodeMaker(variant, nvcc).code_for(cc, shared=False)
     through_l1 = parse_options(variant.options).l1_loads if l1_loads is None else l1_loads
     if through_l1 is not None:
         assembly = assembly._replace(flags=(*assembly.flags, "-dlcm=ca" if through_l1 else "-dlcm=cg"))
-    return parse(compiled.ptx), compiled.entry, assembly.cubin()
+    return compiled, assembly
+
+
+_parsed = lru_cache(maxsize=16)(parse)

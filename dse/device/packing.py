@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dse.ptx import Module
 from dse.ptx.lowering.program import Program, lower
-from dse.spec.launch import Buffer, Launch, Pointer, Texture
+from dse.spec.launch import Buffer, Launch, Pointer, TensorMap, Texture
 from dse.trace.packing import Packed, Pointee, absent_variables, pack_parameters, pack_variable
 from dse.trace.regions import Regions
 
@@ -33,7 +33,7 @@ def pack(module: Module, entry: str, launch: Launch) -> Arguments:
 
     def with_seeds(packed: Packed, name: str) -> Packed:
         def with_seed(to: Pointee, at: int) -> Pointee:
-            if isinstance(to, Texture):
+            if isinstance(to, Texture | TensorMap):
                 return replace(to, buffer=seeded(to.buffer, name, at))
             return to if isinstance(to, Pointer) else seeded(to, name, at)
 

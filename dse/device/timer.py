@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dse.device import hopper
 from dse.device.bench import source
 from dse.device.driver import REPLAYS, Device, Enqueue, Geometry, Resources
-from dse.spec.launch import PLACE_SHIFT, POINTER_TAG, TAG_SHIFT, Buffer, Pointer, Texture
+from dse.ptx.tensor_maps import MAP_BYTES
+from dse.spec.launch import PLACE_SHIFT, POINTER_TAG, TAG_SHIFT, Buffer, Pointer, TensorMap, Texture
 from dse.trace.packing import Packed
 
 KEPT_BYTES = 2**31  # of buffers' contents, since most launches of a sweep have the same as some launch before
@@ -83,10 +85,14 @@ class Timer:
             else:
                 residents.append(self._resident(pointee))
                 addresses.append(self.device.address(residents[-1]))
-        return np.frombuffer(bytearray(packed.with_addresses(addresses)), f"V{len(packed.data)}")
+        data = bytearray(packed.with_addresses(addresses))
+        for (at, pointee), address in zip(packed.pointees, addresses, strict=True):
+            if isinstance(pointee, TensorMap):
+                data[at : at + MAP_BYTES] = hopper.encode(address, pointee)
+        return np.frombuffer(data, f"V{len(data)}")
 
-    def _resident(self, pointee: Buffer | Texture) -> Any:
-        buffer = pointee.buffer if isinstance(pointee, Texture) else pointee
+    def _resident(self, pointee: Buffer | Texture | TensorMap) -> Any:
+        buffer = pointee if isinstance(pointee, Buffer) else pointee.buffer
         if buffer.bytes > self.device.card.memory_bytes:
             raise MemoryError(f"a buffer of {buffer.bytes:,} bytes is larger than the GPU's memory")
         values = self._contents(buffer)

@@ -82,8 +82,8 @@ def gather(wanted: Sequence[Table], workers: int) -> Times:
 
 def _cached(table: Table) -> Path:
     folder = table.sweep.parent
-    files = {table.sweep, table.times, *folder.glob(f"{table.sweep.stem}.cu"), *folder.glob("*.h")}
-    code = code_digest(*PIPELINE, "compile/*.py", "fit/data.py")
+    files = {table.sweep, table.times, *folder.glob(f"{table.sweep.stem}.*"), *folder.parent.glob("*/*.h")}
+    code = code_digest(*PIPELINE, "compile/**/*.py", "fit/data.py")
     return cache_folder("fit") / f"{digest(code, *(file.read_bytes() for file in sorted(files)))}.npz"
 
 

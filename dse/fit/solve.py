@@ -12,7 +12,10 @@ from dse.fit.predictor import Predictor, Settings
 from dse.model.traffic import Caches
 
 # Each group's part of the loss. Within a group every kernel weighs the same.
-GROUP_WEIGHTS = {"hopper": 28, "corpus": 80, "probes": 20, "generated": 40, "public": 12, "polybench": 15}
+GROUP_WEIGHTS = {
+    "hopper": 28, "corpus": 80, "probes": 20, "generated": 40, "public": 12, "polybench": 15, "triton": 25,
+    "asynchronous": 4,
+}  # fmt: skip
 WEIGHT = (
     pl.col("group").replace_strict(GROUP_WEIGHTS)
     / pl.col("name").n_unique().over("group")

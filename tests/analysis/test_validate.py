@@ -56,6 +56,6 @@ def test_times_that_match_nothing_or_too_much_are_refused(run, tmp_path, text, m
 
 def test_arch_names_the_gpu_that_was_measured(programs, tmp_path):
     file = measured(tmp_path, "kernel,n,threads,time_s\nfused,4096,32,1e-5\n")
-    with pytest.raises(dse.InputError, match="--arch"):
+    with pytest.raises(dse.InputError, match="measured with `arch`"):
         programs.validate(file)
     assert programs.validate(file, arch="k20", points=True).select("arch", "measured_s").rows() == [("k20", 1e-5)]
