@@ -160,6 +160,9 @@ def update(step: Step) -> None:
         access.locate()
         places, operands, swaps = map(routine.array, (access.places, step.source(1), step.source(2)))
         olds, left = routine.array(routine.constant([0] * WARP)), routine.variable(access.valid)
+        if not form.window:  # an atomic waits for its line alone, but loads wait together
+            with routine.each_bit(access.valid) as lane:
+                builder.load_atomic(routine.pointer(places[lane], ir.IntType(8)), "monotonic", 1)
         with routine.loop() as leave_if:
             leave_if(left.value == 0)
             first = trailing_zeros(left.value)
