@@ -34,6 +34,7 @@ class Launch(NamedTuple):
     geometry: tuple[int, ...]  # the grid, the block and dynamic shared memory
     parameters: bytes
     cooperative: bool = False
+    cluster: tuple[int, ...] = ()  # if an attribute gives it
 
 
 class LostRead(NamedTuple):
@@ -89,7 +90,7 @@ class Card:
         binding = self._binding(function, tuple(v if type(v) is int and is_on_device(v) else 0 for v in values))
         lane = self.order.launch(stream)
         table = self.recording.table(function, lane, stream.clock)
-        kind = self.recording.add(table, launch.geometry, values, binding, refusal)
+        kind = self.recording.add(table, launch.geometry, values, binding, refusal, launch.cluster)
         if refusal:
             self.faults[function, "refused"] = f"the card would refuse a launch of {function.name}: {refusal}"
             return
@@ -135,6 +136,8 @@ class Card:
 
     def _run(self, launch: Launch, budget: int) -> tuple[int, str]:
         function, geometry = launch.function, launch.geometry
+        if launch.cluster:
+            return 0, f"{function.name} is launched in clusters, which cannot run on the CPU"
         try:
             outcome = function.kernel.run(
                 self.memory.device,

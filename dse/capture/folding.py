@@ -56,8 +56,10 @@ def _representatives(family: Family, most: int) -> Counter[Kind]:
 
 def _as_loop(table: Table, kinds: Sequence[Kind]) -> tuple[Keys, Snapshot] | None:
     first = kinds[0]
-    alike = ((kind.snapshot, kind.count, kind.places, kind.refusal) for kind in kinds)
-    if len(kinds) < _FEWEST_IN_A_LOOP or any(one != (first.snapshot, first.count, first.places, "") for one in alike):
+    alike = ((kind.snapshot, kind.count, kind.places, kind.cluster, kind.refusal) for kind in kinds)
+    if len(kinds) < _FEWEST_IN_A_LOOP or any(
+        one != (first.snapshot, first.count, first.places, first.cluster, "") for one in alike
+    ):
         return None
     index = "k" if first.count == 1 else f"(k // {first.count})"
     steers = [True] * _GEOMETRY + [field.steers for field in table.function.effects.read_fields]
@@ -138,6 +140,7 @@ def keys_of(kind: Kind, numbers: Sequence[Any] | None = None) -> Keys:
         "entry": function.name if len(entry_names(function.ptx)) == 1 else function.entry,
         "grid": _trimmed(numbers[:3]),
         "block": _trimmed(numbers[3:6]),
+        "cluster": _trimmed(kind.cluster),
         "dynamic_shared": numbers[6],
         "max_registers": function.max_registers,
         "args": args,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # The headers of the functions that the stand-in has
 HEADERS = ("cuda_runtime_api.h", "cuda_profiler_api.h", "cuda.h", "cublas_api.h", "curand.h", "cufft.h", "unlisted.h")
-_IN_C = ("cudaGetLastError", "cudaPeekAtLastError")
+_IN_C = ("cudaGetLastError", "cudaPeekAtLastError", "cudaGetDriverEntryPoint", "cudaGetDriverEntryPointByVersion")
 _PROTOTYPE = re.compile(r"([\w\s*]+?)\b((?:__)?(?:cuda|cublas|curand|cufft|cu)[A-Z]\w*)\s*\(([^()]*)\)\s*;")
 _ATTRIBUTE = re.compile(r"__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _TAKES_A_STREAM = re.compile(

@@ -68,6 +68,7 @@ class Timeline:
             "options": function.options,
             "retarget": True,
         }
+        keys["cluster"] = keys["cluster"] or [1]
         space = Space(Sweep.from_data({"kernels": {"kernel": keys}}, self._folder), "kernel")
         built = build([space.steps({})[0].launch], [gpu.cc_number])[0][gpu.cc_number]
         if not built.workload:

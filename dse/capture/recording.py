@@ -33,6 +33,7 @@ class Kind:
     snapshot: Snapshot | None = None
     count: int = 0
     refusal: str = ""  # why the card would not launch it
+    cluster: tuple[int, ...] = ()
 
     @property
     def threads(self) -> int:
@@ -85,7 +86,13 @@ class Recording:
         return self.tables[function, lane]
 
     def add(
-        self, table: Table, geometry: tuple[int, ...], values: Sequence[Any], binding: Binding, refusal: str
+        self,
+        table: Table,
+        geometry: tuple[int, ...],
+        values: Sequence[Any],
+        binding: Binding,
+        refusal: str,
+        cluster: tuple[int, ...],
     ) -> Kind:
         """`geometry` is the grid, the block and dynamic shared memory."""
         function, given = table.function, binding.given
@@ -95,14 +102,21 @@ class Recording:
         deciding = binding.reads if binding.is_steered_vaguely else binding.steering
         sizes = tuple(one.address if one.texels else one.bytes for one in given)
         data = function, binding.places, sizes, tuple(one.version for one in deciding)
-        kind = table.kinds.get((geometry, steering, data))
+        kind = table.kinds.get((geometry, cluster, steering, data))
         if kind is None:
             counts = (one.bytes // ELEMENT_BYTES[type_of(one, binding)] for one in given)
             octaves = math.prod(geometry[:6]).bit_length(), sum(one.bytes for one in given).bit_length()
-            family = table.families.setdefault((binding.places, octaves, refusal), Family(table))
-            kind = Kind((*geometry, *relative, *counts), binding.places, family, len(family.kinds), refusal=refusal)
+            family = table.families.setdefault((binding.places, octaves, refusal, cluster), Family(table))
+            kind = Kind(
+                (*geometry, *relative, *counts),
+                binding.places,
+                family,
+                len(family.kinds),
+                refusal=refusal,
+                cluster=cluster,
+            )
             family.kinds.append(kind)
-            table.kinds[geometry, steering, data] = kind
+            table.kinds[geometry, cluster, steering, data] = kind
             kind.snapshot = self._taken.get(data) or self._sample(kind, binding, data, is_free=not deciding)
         kind.count += 1
         if not refusal:

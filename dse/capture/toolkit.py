@@ -165,7 +165,7 @@ def _add_libraries(folder: Path, wheels: Path) -> dict[str, Any]:
     (libraries / "all.c").write_text(includes + interface.forwarders(functions))
     memory = f"-DDEVICE_BASE={DEVICE_BASE}L", f"-DDEVICE_BYTES={DEVICE_BYTES}L"
     gcc("-fPIC", "-O2", "-c", *memory, _NATIVE / "stand_in.c")
-    gcc("-fPIC", "-shared", "-pthread", "all.c", "stand_in.o", f"-Wl,-soname,{_STAND_IN}", "-o", _STAND_IN)
+    gcc("-fPIC", "-shared", "-pthread", "all.c", "stand_in.o", "-ldl", f"-Wl,-soname,{_STAND_IN}", "-o", _STAND_IN)
     gcc("-fPIC", "-shared", f'-DTOOLKIT="{folder}"', _NATIVE / "redirect.c", "-ldl", "-o", "libdse_redirect.so")
     for made in ("all.c", "layout", "stand_in.o"):
         (libraries / made).unlink()

@@ -12,7 +12,7 @@ from dse.capture.cases import Case
 from dse.capture.folding import Keys
 from dse.formats.draft import comment, entry_lines
 
-_UNSET: Keys = {"dynamic_shared": 0, "buffers": {}, "constants": {}, "args": [], "max_registers": None}
+_UNSET: Keys = {"cluster": [], "dynamic_shared": 0, "buffers": {}, "constants": {}, "args": [], "max_registers": None}
 _TELLING = ("sms", "shared_per_block_kib", "l2_kib", "dram_gb", "dram_peak_gbs", "clock_mhz")
 
 
@@ -81,6 +81,7 @@ def _kernel(name: str, common: Keys, earlier: list[str], cases: list[tuple[str, 
     yield from _table(f"[kernels.{name}]", given, keep_empty=True)
     for entry in [] if is_alone else entries:
         own = {key: value for key, value in entry.items() if value != first.get(key, _UNSET.get(key))}
+        own |= {"cluster": [1]} if own.get("cluster") == [] else {}
         yield from _table(f"[[kernels.{name}.launches]]", own, keep_empty=True)
 
 

@@ -1,5 +1,6 @@
 """A tensor map's 128 bytes. NVIDIA keeps its own layout secret, so the tracer has this one."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 MAP_BYTES, MAX_RANK = 128, 5
@@ -29,12 +30,16 @@ def encode(shape: tuple[int, ...], box: tuple[int, ...], element_bytes: int) -> 
     strides = [element_bytes * shape[-1]]
     for extent in shape[-2:0:-1]:
         strides.append(strides[-1] * extent)
-    entries = {
+    entries: dict[str, Sequence[int]] = {
         "global_stride": strides,
         "global_dim": shape[::-1],
         "box_dim": box[::-1],
         "elemtype": [ELEMENT_BITS.index(8 * element_bytes)],
     }
+    return packed(entries)
+
+
+def packed(entries: Mapping[str, Sequence[int]]) -> bytes:
     data = bytearray(MAP_BYTES)
     for name, values in entries.items():
         offset, size = FIELDS[name]

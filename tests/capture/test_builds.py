@@ -49,6 +49,15 @@ def test_an_old_makefile_that_names_a_toolkit(tmp_path, capfd, caplog, nvcc):
     assert not caplog.text
 
 
+@pytest.mark.slow
+def test_tensor_maps_and_clusters(tmp_path):
+    command = f"cd {tmp_path} && nvcc -arch=sm_90a {PROGRAMS}/tiles.cu && ./a.out"
+    file = dse.capture_program(command, tmp_path / "c", arch="h100-sxm")
+    assert spaces(load(file))["copy_tile"].steps({})[0].launch.cluster == (2, 1, 1)
+    counters = dse.sweep(file, tmp_path / "run", workers=1).explain().counters
+    assert counters["dram_read_bytes"] == pytest.approx(4 * 8192**2, rel=0.02)
+
+
 def first_launches(cli, folder, name):
     code, _, err = cli("init", PROGRAMS / f"{name}.cu", "--out", folder / "k.toml")
     assert (code, "will now be built and run" in err) == (0, True)

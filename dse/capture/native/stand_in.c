@@ -1,5 +1,7 @@
 // The part of the stand-in runtime that lives in the user's program. It hands each call to `dse capture`, and does what
 // that asks in the program's memory until the answer comes. dse/capture/caller.py is the other end.
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -121,6 +123,17 @@ cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared, 
     __typeof__(pushed[0]) top = pushed[--depth % 16];
     *grid = top.grid, *block = top.block, *shared = top.shared, *stream = top.stream;
     return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** out, unsigned long long flags, enum cudaDriverEntryPointQueryResult* how) {
+    *out = dlsym(RTLD_DEFAULT, name);
+    if (how) *how = *out ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** out, unsigned version, unsigned long long flags,
+                                             enum cudaDriverEntryPointQueryResult* how) {
+    return cudaGetDriverEntryPoint(name, out, flags, how);
 }
 
 // A kernel's handle is the address of its host function.

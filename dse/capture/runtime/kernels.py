@@ -117,13 +117,20 @@ def set_attribute(process: Process, host: int, attribute: int, value: int) -> No
 
 
 def launching(
-    process: Process, host: int, grid: Extent, block: Extent, args: int, shared: int, cooperative: bool = False
+    process: Process,
+    host: int,
+    grid: Extent,
+    block: Extent,
+    args: int,
+    shared: int,
+    cooperative: bool = False,
+    cluster: Extent = (),
 ) -> Task:
     function, card = _function(process, host), process.card
     if not math.prod(grid + block):
         raise CudaError("InvalidValue")
     parameters = process.caller.gather(args, function.effects.places, function.effects.bytes)
-    launch = Launch(function, (*grid, *block, shared), parameters, cooperative)
+    launch = Launch(function, (*grid, *block, shared), parameters, cooperative, cluster)
     card.was_asked = card.was_asked or function.code.tells_cards_apart
     if refusal := card.refusal(launch):
         card.launch(launch, card.order.default, refusal)
@@ -167,10 +174,11 @@ def launch_with_attributes(process: Process, config_at: int, host: int, args: in
         process.struct_at("cudaLaunchAttribute_st", config["attrs"] + at * step) for at in range(config["numAttrs"])
     )
     attributes = {one["id"]: one for one in listed}
-    cluster = attributes.get(names["cudaLaunchAttributeClusterDimension"])
-    if cluster and math.prod(struct.unpack("3I", cluster["val.clusterDim"])) > 1:
-        raise DseError("the program launches clusters by an attribute, which a capture does not take yet")
-    together = attributes.get(names["cudaLaunchAttributeCooperative"], {}).get("val.cooperative")
+    given = attributes.get(names["cudaLaunchAttributeClusterDimension"])
+    cluster = struct.unpack("3I", given["val.clusterDim"]) if given else ()
     grid, block = (struct.unpack("3I", config[name]) for name in ("gridDim", "blockDim"))
-    how = launch_together if together else launch
-    how(process, host, grid, block, args, config["dynamicSmemBytes"], config["stream"])
+    what = host, grid, block, args, config["dynamicSmemBytes"]
+    if attributes.get(names["cudaLaunchAttributeCooperative"], {}).get("val.cooperative"):
+        launch_together(process, *what, config["stream"])
+    else:
+        process.submit(config["stream"], launching(process, *what, cluster=cluster * (math.prod(cluster) > 1)))

@@ -8,11 +8,13 @@ from dse.capture.execute import Texture
 from dse.capture.memory import Allocation
 from dse.capture.runtime.device import free_bytes
 from dse.capture.runtime.process import CudaError, Process, answers
+from dse.ptx import tensor_maps
 
 _PITCH_BYTES = 512
 _LAYERED = 1
 _ARRAY, _LINEAR = 0, 2  # kinds of resource
 _ADDRESS_MODES = ("wrap", "clamp", "mirror", "border")
+_MAP_ELEMENT_BITS = (8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 4, 6)  # by CUtensorMapDataType
 _FORMAT = struct.Struct("5i")  # the bits of four channels, and their kind
 
 
@@ -193,3 +195,18 @@ def create_texture(process: Process, out: int, resource_at: int, reading_at: int
 @answers("cudaDestroyTextureObject cudaDestroySurfaceObject")
 def destroy_texture(process: Process, handle: int) -> None:
     _free(process, handle)
+
+
+@answers("cuTensorMapEncodeTiled")
+def encode_tensor_map(
+    process: Process, out: int, type: int, rank: int, address: int, sizes: int, strides: int, box: int
+) -> None:
+    """In the tracer's layout, so that it is a struct like any other."""
+    entries = {
+        "global_address": [address],
+        "global_dim": process.caller.words(sizes, rank),
+        "global_stride": process.caller.words(strides, rank - 1),
+        "box_dim": struct.unpack(f"{rank}I", process.caller.read(box, 4 * rank)),
+        "elemtype": [tensor_maps.ELEMENT_BITS.index(_MAP_ELEMENT_BITS[type])],
+    }
+    process.caller.write(out, tensor_maps.packed(entries))
