@@ -114,4 +114,5 @@ def _loading(work: Workload, factor: float) -> Workload:
     for curve in fresh.values():
         curve[..., 1:] = np.minimum(1, curve[..., 1:] / factor)
     requests = scaled(work.requests, factor, ("copied_bytes", "bulk_bytes", "global_loads", "l1_passes"))
-    return work._replace(streams=streams._replace(**fresh), requests=requests)
+    mix = scaled(work.mix, factor, ("operand_bytes",))
+    return work._replace(mix=mix, streams=streams._replace(**fresh), requests=requests)

@@ -27,8 +27,9 @@ def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assemb
     groups: dict[Hashable, list[Assembly]] = defaultdict(list)
     for one in dict.fromkeys(assemblies):
         is_new = toolchain.recall("ptxas", one.key) is None
+        is_users = one.as_written and not one.ptxas
         # A call through a pointer may reach any function of the module.
-        if is_new and not one.as_written and ".callprototype" not in one.ptx and _names(one.ptx):
+        if is_new and not is_users and ".callprototype" not in one.ptx and _names(one.ptx):
             groups[one._replace(ptx=""), *_HEADER.findall(one.ptx), *_COMMON.findall(one.ptx)].append(one)
     for group in groups.values():
         each = _MOST_BYTES // max(len(one.ptx) for one in group)

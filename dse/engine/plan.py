@@ -11,7 +11,6 @@ import numpy as np
 
 from dse.arch import catalog, stored
 from dse.arch.gpu import Gpu
-from dse.compile.sources import is_python
 from dse.engine.batches import MOST_SOLVES, steps_of
 from dse.engine.chunks import MOST_POINTS
 from dse.engine.gpus import movers
@@ -159,7 +158,7 @@ def _check_limit(sweep: Sweep, count: int, limit: int, what: str) -> None:
 def _batch(space: Space, variants: int, traces_of_a_launch: int) -> int:
     """Whole variants where they are small, so that two tasks seldom compile the same one."""
     each = space.count // variants
-    if variants > 1 and not is_python(Path(space.kernel.source or "")):
+    if variants > 1:
         together = math.ceil(variants / math.ceil(variants / MOST_VARIANTS))
         if together := min(together, MOST_TRACED // (each * traces_of_a_launch)):
             return together * each

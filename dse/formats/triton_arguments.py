@@ -16,9 +16,10 @@ _ACCESSES = re.compile(r"load|store|atomic_\w+|make_block_ptr|make_tensor_descri
 _POINTER = re.compile(r"(?i)(^|_)(ptrs?|pointer)(_|$)")
 _INDICES = re.compile(r"(?i)idx|ind(ex|ices)|(^|_)ids?(_|$)|label|lock|count|offsets|lens|table")
 _REAL = re.compile(r"(?i)eps|scale|alpha|beta|^p$|^lr$|rate|prob|temperature|cap$")
-_TILE = re.compile(r"(?i)block|tile|^B[A-Z]$")
+_TILE = re.compile(r"(?i)block|(?<!sub)tile|^B[A-Z]$")
 _FEW = re.compile(r"(?i)batch|heads?$|^[BHZ]$|group")
 _DEPTH = re.compile(r"(?i)head_?dim|^D$|d_?head")
+_SWITCH = re.compile(r"(?i)^(is|has|use)_|warp_spec|flatten|causal|subtile")
 _SMS = re.compile(r"(?i)num_?sms")
 _FUNCTIONS = {"cdiv": "ceil_div", "min": "min", "max": "max"}
 _SIZES = {1: 1 << 24, 2: 4096, 3: 2048}  # by how many there are, so that a launch takes neither too little nor too much
@@ -48,6 +49,7 @@ class Arguments:
         self._assigned = _assignments(module.body) | _assignments(ast.walk(scope))
         pairs = zip(rules.keys, rules.values, strict=True) if isinstance(rules, ast.Dict) else ()
         self._rules = {key.value: rule for key, rule in pairs if isinstance(key, ast.Constant)}
+        self._pointers = _pointers(kernel, {node.name: node for node in module.body if files.is_kernel(node)})  # type: ignore[attr-defined, misc]
         self._kinds = {name: self._kind(name) for name in self._others}
         self._sizes = [name for name in self._others if self._kinds[name] == "size"]
         self._multiplies = any(files.called(node).startswith("dot") for node in self._calls(module))
@@ -64,7 +66,7 @@ class Arguments:
             return "map"
         if re.search(r"(?i)stride|^ld[a-z]$", name):
             return "stride"
-        if _POINTER.search(name) or name in self._pointers():
+        if _POINTER.search(name) or name in self._pointers:
             return "buffer"
         if _REAL.search(name):
             return "real"
@@ -72,28 +74,6 @@ class Arguments:
 
     def _map_calls(self, name: str) -> list[ast.Call]:
         return [call for call in self._calls() if ast.unparse(call.func) in (f"{name}.load", f"{name}.store")]
-
-    def _pointers(self) -> set[str]:
-        """The first term of each address, followed back through the kernel's assignments."""
-        assigned = [node for node in ast.walk(self._kernel) if isinstance(node, ast.Assign)]
-        sums = [
-            pair
-            for node in assigned
-            for pair in (
-                zip(node.targets[0].elts, node.value.elts, strict=False)
-                if isinstance(node.targets[0], ast.Tuple) and isinstance(node.value, ast.Tuple)
-                else [(node.targets[0], node.value)]
-            )
-        ]
-        firsts = (
-            next(iter([*call.args, *(word.value for word in call.keywords)]), None)
-            for call in self._calls()
-            if _ACCESSES.fullmatch(files.called(call))
-        )
-        found = [_first_term(first) for first in firsts]
-        for name in found:
-            found += {_first_term(value) for target, value in sums if _first_term(target) == name}.difference(found)
-        return set(found)
 
     def _dimensions(self) -> list[str]:
         """The sizes, and the constants that look like sizes."""
@@ -150,7 +130,8 @@ class Arguments:
                 shape = [self._size_of(tile) for tile in box]
                 return f"tensor_map({type}[{', '.join(shape)}], [{', '.join(box)}])", guess
             # Where the grid's own size is an axis, it counts rows that no argument does.
-            return f"{type}[{' * '.join([*['programs'] * self._has_own_grid(), *shape])}]", guess
+            has_rows = self._has_own_grid() and "num_programs" not in ast.unparse(self._kernel)
+            return f"{type}[{' * '.join([*['programs'] * has_rows, *shape])}]", guess
         if kind == "size":
             return name, ""
         literal = self._passed.get(name) or self._defaults.get(name)
@@ -204,26 +185,13 @@ class Arguments:
             return Noted([256, 1024, 4096] if tiles == 1 and not self._multiplies else [32, 64], _GUESS)
         if re.search(r"(?i)dtype", name):
             return Noted("tl.float16", _GUESS)
-        is_switch = any(
-            isinstance(node, ast.If | ast.IfExp) and name in files.reads(node.test) for node in ast.walk(self._kernel)
-        )
-        is_switch |= any(
-            isinstance(word.value, ast.Name) and word.value.id == name and word.arg in ("warp_specialize", "flatten")
-            for call in self._calls()
-            for word in call.keywords
-        )
         if _SMS.search(name):
             return Noted(132, "CHECK: the SMs of an H100")
-        return Noted(
-            self._usual_size(name)
-            if name in self._dimensions()
-            else False
-            if is_switch
-            else 8
-            if _FEW.search(name)
-            else 1,
-            _GUESS,
-        )
+        if name in self._dimensions():
+            return Noted(self._usual_size(name), _GUESS)
+        if _SWITCH.search(name) or name in _tested(self._kernel):
+            return Noted(False, _GUESS)
+        return Noted(8 if _FEW.search(name) else 1, _GUESS)
 
     def _usual_size(self, name: str) -> int:
         large = [size for size in self._dimensions() if not (_FEW.search(size) or _DEPTH.search(size))]
@@ -314,8 +282,38 @@ def _assignments(nodes: Any) -> dict[str, ast.expr]:
             case ast.FunctionDef(_, _, body):
                 found = _assignments(inner for line in body for inner in ast.walk(line)) | found
             case ast.Assign([ast.Attribute(ast.Subscript(_, ast.Constant(name)), "block_shape")], value):
-                found.setdefault(f"[{name!r}].block_shape", value)
+                found[f"[{name!r}].block_shape"] = value  # special cases tend to come first
     return found
+
+
+def _pointers(function: ast.FunctionDef, helpers: dict[str, ast.FunctionDef]) -> set[str]:
+    """The first term of each address, followed back through assignments and into the functions that it calls."""
+    found, sums = [], []
+    for node in ast.walk(function):
+        match node:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+                sums += zip(targets, values, strict=False)
+            case ast.Assign([target], value):
+                sums.append((target, value))
+            case ast.Call(_, arguments, keywords) if _ACCESSES.fullmatch(files.called(node)):
+                found += map(_first_term, [*arguments, *(word.value for word in keywords)][:1])
+            case ast.Call(_, arguments) if helper := helpers.get(files.called(node)):
+                its = _pointers(helper, {name: other for name, other in helpers.items() if other is not helper})
+                passed = zip(helper.args.args, arguments, strict=False)
+                found += (_first_term(argument) for parameter, argument in passed if parameter.arg in its)
+    for name in found:
+        found += {_first_term(value) for target, value in sums if _first_term(target) == name}.difference(found)
+    return set(found)
+
+
+def _tested(function: ast.FunctionDef) -> set[str]:
+    """The names that it takes as true or false."""
+    tests = [node.test for node in ast.walk(function) if isinstance(node, ast.If | ast.IfExp)]
+    for test in tests:
+        tests += (
+            test.values if isinstance(test, ast.BoolOp) else [test.operand] if isinstance(test, ast.UnaryOp) else []
+        )
+    return {test.id for test in tests if isinstance(test, ast.Name)}
 
 
 def _first_term(node: ast.AST | None) -> str:

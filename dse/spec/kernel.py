@@ -39,7 +39,7 @@ ITS_COPIES = ".copies"  # after a kernel's name in `after`, only its copies to t
 COPY_KEYS = ("to_device", "to_host", "on_device", "copies")
 _NEED_SOURCE = ("entry", "options", "args", "constants", "buffers", "max_registers", "retarget", "launches", "cluster")
 _SHAPE_A_LAUNCH = ("grid", "block", "cluster", "args", "constants", "dynamic_shared", "max_registers", "repeat", "when")
-_NOT_FOR_TRITON = ("block", "cluster", "dynamic_shared", "options", "constants", "buffers", "retarget")
+_NOT_FOR_TRITON = ("block", "cluster", "dynamic_shared", "options", "constants", "retarget")
 _SEE_THE_LOOP_INDEX = ("grid", "block", "cluster", "args", "constants", "dynamic_shared", "counts")
 
 

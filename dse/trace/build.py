@@ -17,6 +17,7 @@ from dse.compile.code import CodeMaker, assembled, prepare_together
 from dse.compile.listing import disassemble
 from dse.compile.options import parse_options
 from dse.compile.sources import is_python
+from dse.compile.together import assemble_together
 from dse.compile.triton import launches as triton
 from dse.compile.variants import Compiled
 from dse.errors import CompileError, DseError, InternalError, UnsupportedError
@@ -77,6 +78,10 @@ def build(
     makers = {variant: CodeMaker(variant, nvcc) for variant in variants if not is_python(variant.source)}
     prepare_together(list(makers.values()), ccs)
     kernels = {variant: _kernels(variant, maker, ccs) for variant, maker in makers.items()}
+    in_python = [launch for launch in launches if not launch.failure and launch.variant not in kernels]
+    specialised = {(launch, cc): _specialised(launch, cc) for launch in in_python for cc in ccs}
+    assemblies = [one.assembly for one in specialised.values() if not isinstance(one, Built)]
+    assemble_together(assemblies, {one for one in assemblies if one.target in targets.TARGETS})
     results = []
     for launch in launches:
         if launch.failure:
@@ -85,14 +90,23 @@ def build(
             builder, built = _LaunchBuilder(launch, fits), kernels[launch.variant].items()
             results.append({cc: builder.build(one, cc) if isinstance(one, _Kernel) else one for cc, one in built})
         else:
-            results.append({cc: _build_triton(launch, cc, fits) for cc in ccs})
+            results.append({cc: _build_triton(specialised[launch, cc], cc, fits) for cc in ccs})
     return results
 
 
-def _build_triton(launch: Launch, cc: int, fits: Fits | None) -> Built:
-    """Its code depends on the GPU, and on the values of its arguments."""
+def _specialised(launch: Launch, cc: int) -> triton.Specialised | Built:
+    """A Triton kernel's code depends on the GPU, and on the values of its arguments."""
     try:
-        launch, compiled, own, tensor_columns = triton.specialise(launch, cc)
+        return triton.specialise(launch, cc)
+    except Exception as error:
+        return _failure(error)
+
+
+def _build_triton(specialised: triton.Specialised | Built, cc: int, fits: Fits | None) -> Built:
+    if isinstance(specialised, Built):
+        return specialised
+    launch, compiled, own, tensor_columns = specialised
+    try:
         resources = own.resources(compiled.entry)
     except Exception as error:
         return _failure(error)

@@ -94,6 +94,11 @@ def test_sizes_specialise_the_code_as_in_triton(source):
     assert [run.explain(at={"n": n}).counters["global_loads"] for n in (4096, 4095)] == [4 * 4 * 2, 4 * 4 * 8]
 
 
+def test_a_view_that_starts_off_16_bytes_is_loaded_by_the_word(source):
+    run = doubling(source, buffers={"x": "f32[n + 1]"}, args=["&x + 4", "f32[n]", "n"])
+    assert run.explain().counters["global_loads"] == 4 * 4 * 8
+
+
 def test_a_changed_helper_is_compiled_again(source):
     before = doubling(source).explain().counters["instructions"]
     source.with_name("helpers.py").write_text(HELPERS.replace("x + x", "1 / (1 + x * x) / x"))

@@ -9,13 +9,15 @@ from dse.compile.assemble import Assembly
 from dse.compile.triton import client
 from dse.compile.variants import Compiled
 from dse.errors import InputError, UnsupportedError
-from dse.spec.launch import NOTHING, Argument, Buffer, Launch, Scalar, Struct, TensorMap
+from dse.spec.launch import NOTHING, Argument, Buffer, Launch, Pointer, Scalar, Struct, TensorMap
 from dse.workload.record import WARP_THREADS
 
 OLDEST_CC = 50
 _TARGETS = (50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121)  # of Triton's own ptxas
 _THOR = 110  # which that knows only under an older name
 _SWIZZLE_BYTES = (0, 32, 64, 128)  # by the driver's code
+
+Pointee = Buffer | TensorMap | Pointer
 
 
 class Specialised(NamedTuple):
@@ -29,9 +31,9 @@ def specialise(launch: Launch, cc: int) -> Specialised:
     """Raises CompileError or UnsupportedError for this launch alone, and InputError for a fault in the sweep."""
     if cc < OLDEST_CC or cc == _THOR:
         raise UnsupportedError(f"Triton {client.VERSION} does not compile for {targets.spelled(cc)}")
-    variant, target, pointees = launch.variant, targets.at_or_below(cc, _TARGETS), list[Buffer | TensorMap]()
+    variant, target, pointees = launch.variant, targets.at_or_below(cc, _TARGETS), list[Pointee]()
     defines = dict(variant.defines) | ({"maxnreg": str(variant.max_registers)} if variant.max_registers else {})
-    args = [_described(argument, pointees) for argument in launch.args]
+    args = [_described(argument, launch, pointees) for argument in launch.args]
     request: dict[str, Any] = {"task": "compile", "entry": variant.entry, "defines": [*defines.items()], "args": args}
     answer = client.ask(variant.source, target, **request)
     code = toolchain.recall("triton", answer["code"]) or toolchain.recall(
@@ -61,7 +63,7 @@ def assembly_for(ptx: str, target: int, flags: tuple[str, ...]) -> Assembly:
     return Assembly(ptx, target, flags, as_written=True, ptxas=ptxas)
 
 
-def _described(argument: Argument, pointees: list[Buffer | TensorMap]) -> Any:
+def _described(argument: Argument, launch: Launch, pointees: list[Pointee]) -> Any:
     """As JSON. Buffers are numbered as they turn up."""
     match argument:
         case _ if argument == NOTHING:
@@ -71,18 +73,22 @@ def _described(argument: Argument, pointees: list[Buffer | TensorMap]) -> Any:
         case Scalar(value, type):
             return float(value) if type and "f" in type else value
         case Struct(fields):
-            return [_described(field, pointees) for field in fields]
+            return [_described(field, launch, pointees) for field in fields]
         case Buffer(type, count):
             pointees.append(argument)
             return {"number": len(pointees) - 1, "type": type, "count": count}
+        case Pointer(place, offset_bytes):
+            described = _described(launch.buffers[place][1], launch, pointees) | {"offset_bytes": offset_bytes}
+            pointees[-1] = argument
+            return described
         case TensorMap(buffer, shape, box):
-            described = _described(buffer, pointees) | {"shape": shape, "box": box}
+            described = _described(buffer, launch, pointees) | {"shape": shape, "box": box}
             pointees[-1] = argument
             return described
     raise InputError("a Triton kernel takes no texture")
 
 
-def _parameter(data: Any, pointees: list[Buffer | TensorMap]) -> Argument:
+def _parameter(data: Any, pointees: list[Pointee]) -> Argument:
     if not isinstance(data, dict):
         return Scalar(int(data) if isinstance(data, bool) else data)
     pointee = pointees[data["number"]]

@@ -152,7 +152,7 @@ def _argument(data: Any) -> Any:
         return tuple(map(_argument, data))
     if not isinstance(data, dict):
         return data
-    tensor = stand_ins.Tensor(data["number"], data["type"], data["count"])
+    tensor = stand_ins.Tensor(data["number"], data["type"], data["count"], data.get("offset_bytes", 0))
     if "box" not in data:
         return tensor
     shape = data["shape"]
@@ -212,17 +212,18 @@ def _in_users_terms(ptx: str, folder: Path) -> str:
 
 def _cause(error: BaseException, loader: Loader) -> str:
     """One line. Triton nests an error in one for each call that led to it."""
-    place = ""
+    places = []
     while isinstance(error, CompilationError):
         lines = (error.src or "").splitlines()
-        if 0 < getattr(error.node, "lineno", 0) <= len(lines) and not place:
-            place = f" in `{lines[error.node.lineno - 1].strip()}`"
+        if 0 < getattr(error.node, "lineno", 0) <= len(lines):
+            places.append(f" in `{lines[error.node.lineno - 1].strip()}`")
         if not error.__cause__:
             break
         error = error.__cause__
-    text = " ".join(str(getattr(error, "error_message", None) or error).split())[:300] or type(error).__name__
+    message = error.error_message if isinstance(error, CompilationError) else error
+    text = " ".join(str(message or "").split())[:300] or type(error).__name__
     undefined = (cause for name, cause in loader.failures.items() if re.search(rf"\b{name}'? is not defined", text))
-    return text + place + "".join(f" ({cause})" for cause in undefined)
+    return text + ",".join(dict.fromkeys(places[-1:] + places[:1])) + "".join(f" ({cause})" for cause in undefined)
 
 
 if __name__ == "__main__":

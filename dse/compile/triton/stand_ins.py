@@ -22,13 +22,13 @@ _TORCH_DTYPES = {
 
 
 class Tensor:
-    """A buffer, aligned as a GPU's allocator gives it. `number` says which of the launch's it is."""
+    """A buffer or a view of one, aligned as a GPU's allocator gives it. `number` says which of the launch's it is."""
 
-    def __init__(self, number: int, type: str, count: int) -> None:
-        self.number, self.dtype, self._count = number, DTYPES[type], count
+    def __init__(self, number: int, type: str, count: int, offset_bytes: int) -> None:
+        self.number, self.dtype, self._count, self._offset_bytes = number, DTYPES[type], count, offset_bytes
 
     def data_ptr(self) -> int:
-        return 0
+        return self._offset_bytes % 256
 
     def numel(self) -> int:
         return self._count

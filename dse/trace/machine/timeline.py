@@ -217,7 +217,7 @@ class Timeline:
 
         ops, decoded = self._code.blocks[block], self._decoded[block]
         for at, (op, (written, read, slots, charge)) in enumerate(zip(ops, decoded, strict=True)):
-            if (end := self._awaited_products(op, state)) > now - usual.product:
+            if state.groups and (end := self._awaited_products(op, state)) > now - usual.product:
                 stalled, now = stalled + max(0.0, end - now), max(now, end)
                 stall(end + usual.product, "fixed_cycles")
             begun = now
@@ -230,7 +230,8 @@ class Timeline:
             if charge in busy_until and op.base != "LDC":
                 ready = max(now, busy_until[charge]) + latency[charge]
                 busy_until[charge] = ready - latency[charge] + _interval_cycles(op, charge)
-            self._start_or_await(op, block, now, state, waits)
+            if self._product_cycles or self._copy_rings:
+                self._start_or_await(op, block, now, state, waits)
             if op.line in self._remote_lines and op.base in opcodes.MEMORY_LOADS:
                 state.pending.append(_Pending(op.write_scoreboard, now + usual.remote, "fixed_cycles"))
             elif op.base in ("LDGSTS", "LDGDEPBAR"):  # a copy, or the end of a group of them
