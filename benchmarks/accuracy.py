@@ -37,7 +37,8 @@ def joined(files: list[Path], out: Path) -> tuple[dse.Sweep, Path]:
 
 
 def studies(public: Path | None, out: Path) -> dict[str, tuple[dse.Sweep | str, Path]]:
-    folders = {"written": ("hopper", "corpus"), "unseen": ("unseen",)}
+    folders: dict[str, tuple[str, ...]] = {"written": ("hopper", "corpus"), "unseen": ("unseen",)}
+    folders |= {name: (name,) for name in ("triton", "unseen-triton", "asynchronous")}
     found: dict[str, tuple[dse.Sweep | str, Path]] = {
         name: joined(sorted(file for folder in own for file in (HERE / folder).rglob("*.toml")), out / f"{name}.csv")
         for name, own in folders.items()
