@@ -153,7 +153,7 @@ class Card:
         self.printed += outcome.printed
         self._talkative.update([function] * bool(outcome.printed))
         self.trapped |= bool(outcome.trapped)
-        for fault in ("stray", "trapped"):
+        for fault in ("stray", "stray_load", "trapped"):
             if getattr(outcome, fault):
                 self.faults.setdefault((function, fault), f"{function.name}: {getattr(outcome, fault)}")
         return outcome.instructions, "" if outcome.finished or outcome.trapped else self.demand.past_budget

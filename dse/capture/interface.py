@@ -19,7 +19,7 @@ _MEMBERS = {
     "cudaPointerAttributes": "type devicePointer hostPointer",
     "cudaResourceDesc": "resType res.array.array res.pitch2D.devPtr res.pitch2D.desc res.pitch2D.width "
     "res.pitch2D.height res.pitch2D.pitchInBytes res.linear.sizeInBytes",
-    "cudaTextureDesc": "addressMode filterMode readMode normalizedCoords",
+    "cudaTextureDesc": "addressMode filterMode readMode normalizedCoords borderColor",
     "cudaMemcpy3DParms": "srcArray srcPos srcPtr dstArray dstPos dstPtr extent",
     "cudaKernelNodeParams": "func gridDim blockDim sharedMemBytes kernelParams",
     "cudaMemsetParams": "dst pitch value elementSize width height",

@@ -17,6 +17,9 @@ from dse.spec.launch import ELEMENT_BYTES, MAX_NAMED_BUFFERS, PLACE_SHIFT, POINT
 
 DATA = "data"  # the folder
 _MOST_WORDS_LISTED = 64  # of a variable that holds pointers
+_VECTOR_STEMS = {
+    "f32": "float", "f16": "ushort", "i8": "char", "u8": "uchar", "i16": "short", "u16": "ushort", "i32": "int", "u32": "uint",
+}  # fmt: skip
 _CHUNK = 1 << 20
 # Of data that decides only branches. Integers are more often keys, which must match exactly.
 _MOST_WHOLE_BYTES, _THINNED_BYTES = {"f": 16 << 20, "i": 128 << 20}, 4 << 20
@@ -130,16 +133,7 @@ class Snapshots:
         sides = [side for side in (texture.width, texture.height, texture.depth) if side]
         if texture.normalised_coordinates:
             doubts.add("its texture has normalised coordinates, which the tracer takes for texels")
-        type = {
-            "f32": "float",
-            "i8": "char",
-            "u8": "uchar",
-            "i16": "short",
-            "u16": "ushort",
-            "i32": "int",
-            "u32": "uint",
-        }
-        vector = f"{type.get(element, 'ushort')}{texture.channels}" if texture.channels > 1 else element
+        vector = f"{_VECTOR_STEMS[element]}{texture.channels}" if texture.channels > 1 else element
         contents = ""
         if steers:
             row_bytes = texture.width * texture.channels * ELEMENT_BYTES[element]
@@ -165,7 +159,7 @@ class Snapshots:
             return ""
         first = values[0].item()
         step = values[min(1, len(values) - 1)].item() - first
-        if np.isfinite([first, step]).all() and abs(first) < 2**53 and (not step or values.dtype.kind != "f"):
+        if abs(first) < 2**53 and (not step or values.dtype.kind != "f"):
             starts = range(0, len(values), _CHUNK)
             parts = ((values[at : at + _CHUNK], at) for at in starts)
             if abs(step) < 2**31 and all(

@@ -17,6 +17,7 @@ _OUR_LIBRARIES = re.compile(rb"nvlink warning : Skipping incompatible .*/toolkit
 # A failure that says this is tried again with those flags.
 _MENDS = {
     rb"texture is not a template": ["-DDSE_TEXTURE_REFERENCES", "-diag-suppress=20091,20094,20093"],
+    rb'identifier "__(shfl|ballot|any|all)\w*" is undefined': ["-DDSE_OLD_SHUFFLES"],
     rb"requires at least C\+\+ ?17": ["-std=c++17"],
 }
 

@@ -17,7 +17,7 @@ inline cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNo
 }
 #endif
 
-#if defined(__CUDACC__) && __CUDA_ARCH__ >= 700
+#if defined(__CUDACC__) && __CUDA_ARCH__ >= 700 && defined(DSE_OLD_SHUFFLES)
 #define DSE_SHUFFLE(name) \
     template <class T> __device__ inline T name(T value, int lane, int width = 32) { \
         return name##_sync(__activemask(), value, lane, width); \

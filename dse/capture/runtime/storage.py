@@ -8,6 +8,7 @@ from dse.capture.execute import Texture
 from dse.capture.memory import Allocation
 from dse.capture.runtime.device import free_bytes
 from dse.capture.runtime.process import CudaError, Process, answers
+from dse.errors import DseError
 from dse.ptx import tensor_maps
 
 _PITCH_BYTES = 512
@@ -173,6 +174,9 @@ def create_texture(process: Process, out: int, resource_at: int, reading_at: int
     reading = process.struct_at("cudaTextureDesc", reading_at) if reading_at else {}
     handle = _allocate(process, 8)
     handle.texels = texels
+    modes = tuple(_ADDRESS_MODES[mode % 4] for mode in struct.unpack("3i", reading.get("addressMode", bytes(12))))
+    if "border" in modes and any(reading["borderColor"]):
+        raise DseError("the program gives a texture a border colour, which the stand-in for CUDA does not have")
     memory.device.textures[handle.address] = Texture(
         address=address,
         width=sides[0],
@@ -182,9 +186,7 @@ def create_texture(process: Process, out: int, resource_at: int, reading_at: int
         layered=bool(layered),
         type=f"{'suf'[min(kind, 2)]}{bits[0]}",
         channels=sum(map(bool, bits)),
-        address_modes=tuple(
-            _ADDRESS_MODES[mode % 4] for mode in struct.unpack("3i", reading.get("addressMode", bytes(12)))
-        ),
+        address_modes=modes,
         linear_filter=bool(reading.get("filterMode")),
         normalised_coordinates=bool(reading.get("normalizedCoords")),
         normalised_read=bool(reading.get("readMode")),
