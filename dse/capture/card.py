@@ -110,7 +110,8 @@ class Card:
         if effects.prints:
             writes = (*writes, console := Allocation(0, 0, host_sees=False))
             console.last_key = None if function in self._talkative or not binding.writes else binding.writes[0].last_key
-        if self.demand.is_new((function, launch.geometry, values), binding.reads, writes, is_whole=False):
+        what = function, launch.geometry, effects.values.pack(*values)  # as numbers, -1 and -2 have one hash
+        if self.demand.is_new(what, binding.reads, writes, is_whole=False):
             work = Work(lambda left: self._run(launch, left), binding.reads, writes, False, function, kind.threads)
             self.demand.put_off(work)
             if effects.prints and not self.demand.need(writes[-1:], optional=True):
@@ -198,7 +199,7 @@ class Card:
             self._write(target, to, what, [origin], lambda: np.copyto(view(to), view(source)))
         elif target and receives:
             self._note(stream, to_device=to.bytes, copies=1)
-            self._upload(caller, target, to, source, origin.lost if origin else "")
+            self._upload(caller, target, to, source)
         else:
             if origin and sends:
                 self._note(stream, to_host=to.bytes, copies=1)
@@ -207,7 +208,7 @@ class Card:
             caller.copy(to, source)
         self.recording.touch([one for one in (origin, target) if one and not one.host_sees])
 
-    def _upload(self, caller: Caller, target: Allocation, to: Rows, source: Rows, lost: str) -> None:
+    def _upload(self, caller: Caller, target: Allocation, to: Rows, source: Rows) -> None:
         is_whole = to.bytes >= target.bytes
         what = to._replace(address=to.address - target.address), source.pitch, caller.hash(source.address, source.span)
         if not self.demand.is_new(what, (), [target], is_whole):

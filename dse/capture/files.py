@@ -22,9 +22,10 @@ class CodeFiles:
         if function not in self._by_function:
             used = set(re.findall(r"(?:\.loc|inlined_at)\s+(\d+)", function.ptx))
             text = _FILE.sub(lambda f: f'.file {f[1]} "{self._copy(f[2])}"\n' if f[1] in used else "", function.ptx)
-            if text not in self._by_text:
-                self._by_text[text] = self._write(f"{function.name[:80]}.ptx", text.encode("latin-1"))
-            self._by_function[function] = f"{CODE}/{self._by_text[text]}"
+            same = re.sub(r"\.target sm_\d+\b", "", text)  # the sweep gives each GPU its own
+            if same not in self._by_text:
+                self._by_text[same] = self._write(f"{function.name[:80]}.ptx", text.encode("latin-1"))
+            self._by_function[function] = f"{CODE}/{self._by_text[same]}"
         return self._by_function[function]
 
     def _copy(self, name: str) -> str:

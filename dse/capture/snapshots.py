@@ -18,7 +18,8 @@ from dse.spec.launch import ELEMENT_BYTES, MAX_NAMED_BUFFERS, PLACE_SHIFT, POINT
 DATA = "data"  # the folder
 _MOST_WORDS_LISTED = 64  # of a variable that holds pointers
 _VECTOR_STEMS = {
-    "f32": "float", "f16": "ushort", "i8": "char", "u8": "uchar", "i16": "short", "u16": "ushort", "i32": "int", "u32": "uint",
+    "f32": "float", "f16": "ushort", "i8": "char", "u8": "uchar", "i16": "short", "u16": "ushort",
+    "i32": "int", "u32": "uint",
 }  # fmt: skip
 _CHUNK = 1 << 20
 # Of data that decides only branches. Integers are more often keys, which must match exactly.

@@ -8,7 +8,7 @@ from typing import Any
 
 from dse.arch.fields import FIELDS
 from dse.arch.gpu import Gpu
-from dse.capture.cases import Case
+from dse.capture.cases import Case, Part
 from dse.capture.folding import Keys
 from dse.formats.draft import comment, entry_lines
 
@@ -38,7 +38,7 @@ def sweep_text(
     problem: Sequence[str],
     cases: list[Case],
 ) -> str:
-    conditions = [_condition(case, axes, cases) for case in cases]
+    conditions = [_condition(case, cases) for case in cases]
     lines = [comment(heading), "format = 1", *entry_lines("arch", list(arch))]
     caveats = (
         f"where {when}, {caveat}" if when else caveat
@@ -58,11 +58,19 @@ def sweep_text(
 
 
 def _kernel(name: str, common: Keys, earlier: list[str], cases: list[tuple[str, Case]]) -> Iterator[str]:
-    parts = [(when, case.parts[name]) for when, case in cases if name in case.parts]
+    chosen: dict[str, Part] = {}
+    for when, case in cases:
+        siblings = [other.parts.get(name) for _, other in cases if other.values == case.values]
+        if name in case.parts:
+            is_alike = siblings.count(case.parts[name]) == len(siblings)
+            chosen[" and ".join(_tests_of_values(case)) if is_alike else when] = case.parts[name]
+    parts = list(chosen.items())
     entries = [{"when": when or None} | keys for when, part in parts for keys in part.entries]
-    if len(parts) == len(cases) and all(part.entries == parts[0][1].entries for _, part in parts):
-        entries = list(parts[0][1].entries)
     entries += ({"when": when or None, case.failure[0]: case.failure[1]} for when, case in cases if case.failure)
+    if others := " or ".join(f"{axis} not in {values!r}" for axis, values in common["params"].items()):
+        entries.append(
+            {"when": others, "compile_failed": "this value was not captured; give it to `dse capture --set`"}
+        )
     first = {key: value for key, value in entries[0].items() if key not in ("when", "repeat", "unlaunchable")}
     is_alone = len(entries) == 1 and not (entries[0].get("when") or entries[0].get("unlaunchable"))
     looped = isinstance(entries[0].get("repeat"), dict)
@@ -100,8 +108,12 @@ def _chosen(choices: list[tuple[str, int]]) -> int | str:
     )
 
 
-def _condition(case: Case, axes: Mapping[str, list[Any]], cases: list[Case]) -> str:
-    tests = [f"{name} == {value!r}" for name, value in case.values.items()]
+def _tests_of_values(case: Case) -> list[str]:
+    return [f"{name} == {value!r}" for name, value in case.values.items()]
+
+
+def _condition(case: Case, cases: list[Case]) -> str:
+    tests = _tests_of_values(case)
     siblings = [other for other in cases if other.values == case.values]
     if len(siblings) > 1:
         cards = [gpu for other in siblings for gpu in other.gpus]

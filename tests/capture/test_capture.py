@@ -69,6 +69,7 @@ def test_work_that_nothing_reads_and_repeats_on_the_same_input_cost_no_budget(sc
 
 def test_work_that_is_put_off_sees_memory_as_it_was(scene):
     assert scene("overwritten") == ["10", "1", "2"]
+    assert scene("negative") == ["-2"]
 
 
 def test_a_flag_past_the_budget_fails_and_names_the_launches_that_rest_on_it(scene, tmp_path):
@@ -133,6 +134,7 @@ def test_a_value_that_fails_is_a_row_with_a_status(binary, tmp_path, capfd):
     assert rows["status"].to_list() == ["compile_failed", "ok", "ok", "unlaunchable"]
     assert "error: odd" in rows["reason"][0]
     assert run.best(by="program")["THREADS"].item() == 256
+    assert "was not captured" in swept(tmp_path, set={"THREADS": [64]}).table().collect()["reason"].item()
 
 
 def test_the_total_says_that_it_lacks_a_library(scene, tmp_path):

@@ -70,6 +70,7 @@ def symbol_size(process: Process, out: int, host: int) -> None:
 
 def _function(process: Process, host: int) -> Function:
     if not isinstance(function := process.things.get(host), Function):
+        process.card.faults["unknown"] = "a call named a kernel that its process had not registered, as after a fork"
         raise CudaError("InvalidDeviceFunction")
     if function.entry not in function.code.module.functions:
         raise DseError(f"{function.name} was compiled outside the capture; let the command build it afresh")

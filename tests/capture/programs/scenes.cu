@@ -20,6 +20,7 @@ __global__ void endless(float* x, int n) {
 __global__ void gather(float** rows, const int* which, float* out) { out[threadIdx.x] = rows[which[threadIdx.x]][1]; }
 __global__ void number(int* which) { which[threadIdx.x] = threadIdx.x * threadIdx.x % 3; }
 __global__ void count(const int* x) { atomicAdd(&total, x[threadIdx.x]); }
+__global__ void put(int* x, int value) { *x = value; }
 __global__ void say(int k) { printf("say %d\n", k); }
 __global__ void stray(float* x) {
     x[100000 + threadIdx.x] = 1;  // the test looks for this line
@@ -72,6 +73,10 @@ int main(int argc, char** argv) {
         float second = at(z), now = at(x);
         cudaFree(x);
         printf("%g %g %g\n", second, now, at(y));
+    }
+    if (scene == "negative") {
+        put<<<1, 1>>>((int*)x, -1), put<<<1, 1>>>((int*)x, -2);
+        printf("%d\n", at((int*)x));
     }
     if (scene == "heavy") {
         endless<<<1 << 20, 256>>>(x, 1 << 10);
