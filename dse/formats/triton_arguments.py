@@ -43,7 +43,8 @@ class Arguments:
         self._defaults = dict(zip(reversed(names), reversed(kernel.args.defaults), strict=False))
         self._constants = [one.arg for one in parameters if "constexpr" in ast.unparse(one.annotation or one)]
         self._others = [name for name in names if name not in (*self._constants, *tuned, *followed)]
-        self._call, scope = launch or (None, module)
+        self._call: Any = launch and launch[0]
+        scope = launch[1] if launch else module
         self._passed = dict(zip(names, self._call.args, strict=False)) if self._call else {}
         self._passed |= {word.arg: word.value for word in self._call.keywords if word.arg} if self._call else {}
         self._assigned = _assignments(module.body) | _assignments(ast.walk(scope))
@@ -216,7 +217,7 @@ class Arguments:
 
     def _tiled_axes(self) -> list[str]:
         """Where the kernel multiplies each of its indices by a tile's side, a program for each tile of a size."""
-        text, sizes, axes = ast.unparse(self._kernel), self._dimensions(), []
+        text, sizes, axes = ast.unparse(self._kernel), self._dimensions(), list[str]()
         for axis in sorted(set(re.findall(r"program_id\((?:axis=)?(\d)\)", text))):
             index = rf"tl\.program_id\((?:axis=)?{axis}\)"
             index = "|".join([index, *re.findall(rf"(\w+) = {index}", text)])
@@ -231,7 +232,7 @@ class Arguments:
         return axes
 
     def _written_grid(self) -> list[str] | None:
-        grid = self._call.func.slice if self._call else None  # type: ignore[attr-defined]
+        grid = self._call.func.slice if self._call else None
         grid = self._assigned.get(grid.id) if isinstance(grid, ast.Name) else grid
         grid = grid.body if isinstance(grid, ast.Lambda) else grid
         sides = [self._translated(side) for side in getattr(grid, "elts", ())]
@@ -288,7 +289,7 @@ def _assignments(nodes: Any) -> dict[str, ast.expr]:
 
 def _pointers(function: ast.FunctionDef, helpers: dict[str, ast.FunctionDef]) -> set[str]:
     """The first term of each address, followed back through assignments and into the functions that it calls."""
-    found, sums = [], []
+    found, sums = list[str](), list[tuple[ast.expr, ast.expr]]()
     for node in ast.walk(function):
         match node:
             case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):

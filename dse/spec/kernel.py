@@ -89,7 +89,7 @@ class Kernel(Table):
     params: dict[str, Axis] = Field(default={})
     problem: Listed[str] = Field(default=[])
     where: Listed[Expression] = Field(default=[])
-    block: Extent = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    block: Extent = Field(default=None, validate_default=True)
     grid: Extent
     cluster: Extent = Field(default=[])
     args: list[Argument] = Field(default=[])

@@ -105,17 +105,17 @@ def _specialised(launch: Launch, cc: int) -> triton.Specialised | Built:
 def _build_triton(specialised: triton.Specialised | Built, cc: int, fits: Fits | None) -> Built:
     if isinstance(specialised, Built):
         return specialised
-    launch, compiled, own, tensor_columns = specialised
+    launch, compiled, own, names = specialised
     try:
         resources = own.resources(compiled.entry)
     except Exception as error:
         return _failure(error)
-    if tensor_columns > TENSOR_COLUMNS:
-        limit = f"a block needs {tensor_columns} columns of tensor memory, and the limit is {TENSOR_COLUMNS}"
-        return Built("unlaunchable", limit)
     readable = own if own.target in targets.TARGETS else own._replace(target=targets.TARGETS[0])
     kernel = _Kernel(compiled, resources, readable, launch_bounds(compiled.ptx, compiled.entry), DEFAULT, ())
-    return _LaunchBuilder(launch, fits).build(kernel, cc)
+    built = _LaunchBuilder(launch, fits).build(kernel, cc)
+    # The PTX has other parameters than the function: none for an integer that is 1, and several for a descriptor.
+    named = (re.sub(r"(?<=argument )\d+", lambda found: names[int(found[0]) - 1], text) for text in built.warnings)
+    return built._replace(warnings=tuple(named))
 
 
 def _failure(error: Exception) -> Built:
@@ -201,6 +201,9 @@ class _LaunchBuilder:
             l1_loads=kernel.l1_loads,
             buffer_bytes=sum(buffer.bytes for buffer in self._buffers),
         )
+        if shape.tensor_columns > TENSOR_COLUMNS:
+            limit = f"a block needs {shape.tensor_columns} columns of tensor memory, and the limit is {TENSOR_COLUMNS}"
+            return Built("unlaunchable", limit, warnings=kernel.warnings)
         if self._fits and not self._fits(cc, shape):
             bare = Workload(shape, Mix(), WarpPath(), Requests(), empty_streams(0))
             return Built("ok", workload=bare, warnings=kernel.warnings)

@@ -99,6 +99,11 @@ def test_a_view_that_starts_off_16_bytes_is_loaded_by_the_word(source):
     assert run.explain().counters["global_loads"] == 4 * 4 * 8
 
 
+def test_warnings_name_the_function_s_arguments(source, caplog):
+    doubling(source, args=["f32[n]", "f32[n // 2]", "n"])
+    assert "reaches outside argument y_ptr," in caplog.text
+
+
 def test_a_changed_helper_is_compiled_again(source):
     before = doubling(source).explain().counters["instructions"]
     source.with_name("helpers.py").write_text(HELPERS.replace("x + x", "1 / (1 + x * x) / x"))

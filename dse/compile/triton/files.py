@@ -101,7 +101,7 @@ def find_module(importer: Path, source: Path, name: str | None, level: int = 0) 
 
 def imported_files(source: Path) -> tuple[list[Path], list[Path]]:
     """The source and the user's modules that it leads to; and the folders above the packages that it names."""
-    files, tops = [source], []
+    files, tops = [source], list[Path]()
     for file in files:
         nodes = (node for line in read_module(file).body for node in at_top_level(line) if isinstance(node, Import))
         for name, level in (named for node in nodes for named in _named_modules(node)):

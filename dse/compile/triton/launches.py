@@ -24,7 +24,7 @@ class Specialised(NamedTuple):
     launch: Launch  # with the block, the shared memory and the parameters of the PTX
     compiled: Compiled
     assembly: Assembly
-    tensor_columns: int  # of Blackwell's tensor memory
+    names: tuple[str, ...]  # of the arguments that the parameters come from
 
 
 def specialise(launch: Launch, cc: int) -> Specialised:
@@ -50,11 +50,12 @@ def specialise(launch: Launch, cc: int) -> Specialised:
         block=(WARP_THREADS * code["num_warps"], 1, 1),
         cluster=(ctas, 1, 1),
         dynamic_shared=code["shared"],
-        args=(*(_parameter(one, pointees) for one in answer["parameters"]), *hidden),
+        args=(*(_parameter(one, pointees) for _, one in answer["parameters"]), *hidden),
     )
     compiled = Compiled(code["ptx"], code["name"], f"Triton {client.VERSION} for sm_{target}", ())
     flags = () if code["enable_fp_fusion"] else ("--fmad=false",)
-    return Specialised(own, compiled, assembly_for(code["ptx"], target, flags), code["tmem_size"] or 0)
+    names = (*(name for name, _ in answer["parameters"]), "of scratch memory", "for the profiler")
+    return Specialised(own, compiled, assembly_for(code["ptx"], target, flags), names)
 
 
 def assembly_for(ptx: str, target: int, flags: tuple[str, ...]) -> Assembly:

@@ -60,7 +60,7 @@ def _kernel(loader: Loader, entry: str) -> tuple[JITFunction, dict[str, Any]]:
     if entry not in module.names:
         defined = [node.name for node in ast.walk(files.read_module(loader.source)) if files.is_kernel(node)]  # type: ignore[attr-defined]
         raise InputError(loader.failures.get(entry) or f"{name}: {unknown('kernel', entry, defined)}")
-    function, heuristics = module.names[entry], {}
+    function, heuristics = module.names[entry], dict[str, Any]()
     while not isinstance(function, JITFunction):
         heuristics |= function.values if isinstance(function, Heuristics) else {}
         if (function := getattr(function, "fn", None)) is None:
@@ -106,7 +106,7 @@ def _compile(request: dict[str, Any]) -> dict[str, Any]:
     except Exception as error:
         raise CompileError(_cause(error, loader)) from None
     maps = iter(code["tensordesc_meta"] or ())
-    parameters = [one for name, kind in signature.items() for one in _parameters(values[name], kind, maps)]
+    parameters = [(name, one) for name, kind in signature.items() for one in _parameters(values[name], kind, maps)]
     return {"code": key, "parameters": parameters}
 
 
@@ -188,7 +188,7 @@ def _translate(source: ASTSource, backend: Any, options: Any, folder: Path) -> d
     module = source.make_ir(backend.target, options, codegen, backend.get_module_map(), context)
     for stage in list(stages.values())[: list(stages).index("ptx") + 1]:
         module = stage(module, metadata)
-    kept = "name num_warps num_ctas shared tmem_size global_scratch_size tensordesc_meta enable_fp_fusion"
+    kept = "name num_warps num_ctas shared global_scratch_size tensordesc_meta enable_fp_fusion"
     return {name: metadata.get(name) for name in kept.split()} | {"ptx": _in_users_terms(module, folder)}
 
 

@@ -128,7 +128,8 @@ class Timeline:
         self.branch_overlap_cycles = _BRANCH_OVERLAP_CYCLES if cc >= _FIRST_WITH_THESE_STALLS else 0
         self._cc = cc
         self._code, self._remote_lines = code, units.remote_lines
-        self._product_cycles, self._copy_rings, self._product_rings = map(dict, units[:3])
+        self._product_cycles = dict(units.product_cycles)
+        self._copy_rings, self._product_rings = dict(units.copy_rings), dict(units.product_rings)
         self._decoded = {block: [self._decode(op) for op in code.blocks[block]] for block in flow.order}
         self.paths: dict[int, Path] = {}
         self.cycles: dict[int, float] = {}  # but for stalls for the tensor cores, which the next has

@@ -38,11 +38,10 @@ def find_products(
     instructions: Mapping[int, Instruction], counts: Counts, notes: Mapping[int, Note]
 ) -> dict[int, Product]:
     """Whatever its type, a product takes 32 bytes of each row of A and of each column of B; twice that if sparse."""
-    shapes = {}
+    shapes: dict[int, tuple[float, float, float]] = {}
     for line, ptx in instructions.items():
         if ptx.opcode.startswith("wgmma.mma_async") and counts.warps[line]:
-            rows, columns = opcodes.warpgroup_shape(ptx.opcode)
-            shapes[line] = rows, columns, counts.warps[line] / WARPGROUP_WARPS
+            shapes[line] = *opcodes.warpgroup_shape(ptx.opcode), counts.warps[line] / WARPGROUP_WARPS
         elif ptx.opcode.startswith("tcgen05.mma") and line in notes:
             starts, (sixteens, eights) = notes[line]
             shapes[line] = 16 * sixteens, 8 * eights, starts
