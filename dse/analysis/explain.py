@@ -84,7 +84,7 @@ class Explanation(NamedTuple):
     sustained_mhz: float | None = None
     power_limit_w: float | None = None
     energy_parts_j: Mapping[str, float] = {}  # by part of the board
-    energy_trust: str | None = None  # where no power was measured on this generation
+    energy_trust: str | None = None  # away from the generation that the constants come from
 
 
 def explain(
@@ -177,7 +177,7 @@ def _energy(case: Case, card: Gpu) -> dict[str, Any]:
         "sustained_mhz": float(steps.clock_share[0]) * case.gpu["clock_mhz"],
         "power_limit_w": case.gpu["power_limit_w"],
         "energy_parts_j": {name: float(weights @ joules) for name, joules in parts_j.items()},
-        "energy_trust": None if card.generation == HOME else energy_trust(card),
+        "energy_trust": None if card.generation == HOME else energy_trust([card]),
     }
 
 

@@ -108,7 +108,7 @@ def _figures(run: RunFolder, region: Region, read: set[str]) -> list[pl.Series]:
     """What follows a design is worked out far sooner along the axes of a region than for each of its GPUs."""
     if not (names := read & FOLLOWERS):
         return []
-    values, shape = values_at(run.gpus, run.vary, positions(region)), region_shape(region)
+    values, shape = values_at(run.gpus, run.vary, positions(region), names), region_shape(region)
     return [pl.Series(f"gpu.{name}", np.broadcast_to(values[name], (1, *shape)).ravel()) for name in names]
 
 

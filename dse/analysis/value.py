@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -24,8 +25,9 @@ from dse.store.folder import RunFolder
 
 YEARS, USD_PER_KWH = 3.0, 0.15  # for which a card that is bought stays busy, and what its energy costs
 HOUR_S, YEAR_S, KWH_J = 3600, 365.25 * 24 * 3600, 3.6e6
+FIGURES = ("tdp_w", "area_mm2", *PRICES)
 RESULTS = (
-    "time_s", "sustained_s", "energy_j", "power_w", *PRICES, "runs_per_usd", "runs_per_usd_owned", "runs_per_kwh",
+    "time_s", "sustained_s", "energy_j", "power_w", *FIGURES, "runs_per_usd", "runs_per_usd_owned", "runs_per_kwh",
 )  # fmt: skip
 
 _log = logging.getLogger("dse")
@@ -64,17 +66,20 @@ def value(
         for at, region in enumerate(regions):
             gpus = means(region, runs) if at else held[0]
             gpus = gpus.filter(pl.col("#cases") > 0) if selection.conditions else gpus
-            yield _valued(priced, gpus, sum(runs.values()), years, usd_per_kwh)
+            yield valued(priced, gpus, sum(runs.values()), years, usd_per_kwh)
 
     return Table(schema, read)
 
 
-def _valued(run: RunFolder, gpus: pl.DataFrame, cases: int, years: float, usd_per_kwh: float) -> pl.DataFrame:
+def valued(
+    run: RunFolder, gpus: pl.DataFrame, cases: Any, years: float = YEARS, usd_per_kwh: float = USD_PER_KWH
+) -> pl.DataFrame:
+    """`RESULTS`, from the means of some GPUs. They count only where a GPU runs all of so many cases."""
     numbers, runs_all = gpus["gpu"].to_numpy(), pl.col("#cases") == cases
-    prices = (pl.Series(name, column, nan_to_null=True) for name, column in gpu_figures(run, numbers, PRICES).items())
+    figures = (pl.Series(name, column, nan_to_null=True) for name, column in gpu_figures(run, numbers, FIGURES).items())
     lacking = pl.format(f"it runs {{}} of the {cases} programs and problems", pl.col("#cases").cast(pl.Int64))
     gpus = gpus.with_columns(
-        *prices,
+        *figures,
         pl.when(runs_all).then(pl.col("time_s", "sustained_s", "energy_j", "power_w")).name.keep(),
         reason=pl.when(~runs_all).then(lacking if cases > 1 else pl.lit("it cannot run the program")),
     )

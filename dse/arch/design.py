@@ -15,8 +15,10 @@ FOLLOWERS = frozenset(["area_mm2", "idle_w", "tdp_w", "power_limit_w", *PRICES])
 DIGITS = 3  # so that designs that cost the same are equal, whatever the rounding on the way
 
 
-def followers(before: Figures, after: Figures, given: Collection[str]) -> dict[str, Any]:
-    """`FOLLOWERS` of the design `after`, but for those that are `given`."""
+def followers(
+    before: Figures, after: Figures, given: Collection[str], wanted: Collection[str] = FOLLOWERS
+) -> dict[str, Any]:
+    """`FOLLOWERS` of the design `after`, but for those that are `given`, and for prices if none is `wanted`."""
     if np.isnan(before["area_mm2"]).any():  # the first release's runs did not store what it takes
         return dict.fromkeys(FOLLOWERS.difference(given), np.float64(np.nan))
     die_before_mm2, die_after_mm2 = area.die_mm2(before), area.die_mm2(after)
@@ -31,11 +33,11 @@ def followers(before: Figures, after: Figures, given: Collection[str]) -> dict[s
     tdp_w = after["tdp_w"] if "tdp_w" in given else np.round(before["tdp_w"] + gained_w, DIGITS)
     found = {"area_mm2": area_mm2, "idle_w": idle_w, "tdp_w": tdp_w}
     found["power_limit_w"] = before["power_limit_w"] / before["tdp_w"] * tdp_w
-
-    # Nobody sells another die, another memory or a higher clock at the card's price.
-    is_sold = np.isclose(die_after_mm2, die_before_mm2, rtol=1e-9) & (after["clock_mhz"] <= before["clock_mhz"])
-    is_sold = is_sold & (after["dram_gb"] == before["dram_gb"])
-    found |= {name: np.where(is_sold, before[name], np.nan) for name in PRICES}
+    if any(name in wanted for name in PRICES):
+        # Nobody sells another die, another memory or a higher clock at the card's price.
+        is_sold = np.isclose(die_after_mm2, die_before_mm2, rtol=1e-9) & (after["clock_mhz"] <= before["clock_mhz"])
+        is_sold = is_sold & (after["dram_gb"] == before["dram_gb"])
+        found |= {name: np.where(is_sold, before[name], np.nan) for name in PRICES}
     return {name: np.asarray(value)[()] for name, value in found.items() if name not in given}
 
 

@@ -1,5 +1,7 @@
 """What predictions have been checked against, generation by generation. docs/accuracy.md has the figures."""
 
+from collections.abc import Iterable
+
 from dse.arch.gpu import Gpu
 
 CHECKED_ON = {
@@ -13,10 +15,10 @@ CHECKED_ON = {
     "Hopper": "124 kernels on an H100 and an H200",
 }
 POWER_CHECKED_ON = {
-    "Volta": "other people's kernels on a V100",
-    "Ampere": "one kernel on an A100 and an A40",
-    "Ada": "one kernel on an L40",
-    "Hopper": "124 kernels on an H100 and an H200",
+    "Volta": "the counters of 29 kernels on a V100",
+    "Ampere": "1 kernel on an A100 and an A40",
+    "Ada": "1 kernel on an L40",
+    "Hopper": "122 kernels on an H100 and an H200",
 }
 
 
@@ -31,7 +33,14 @@ def trust(gpu: Gpu) -> str:
     return f"There are no measurements for the {gpu.generation} generation: its predictions are unchecked."
 
 
-def energy_trust(gpu: Gpu) -> str:
-    if gpu.generation in POWER_CHECKED_ON:
-        return f"{gpu.generation}'s power was checked against {POWER_CHECKED_ON[gpu.generation]}."
-    return f"{gpu.generation}'s power is scaled from Hopper's by its cards' design power, and is unchecked."
+def energy_trust(gpus: Iterable[Gpu]) -> str:
+    """How far to trust the power of these GPUs."""
+    generations = dict.fromkeys(gpu.generation for gpu in gpus)
+    sentences = [
+        f"{name}'s power was checked against {POWER_CHECKED_ON[name]}."
+        for name in generations
+        if name in POWER_CHECKED_ON
+    ]
+    if others := [name for name in generations if name not in POWER_CHECKED_ON]:
+        sentences.append(f"Power is scaled from Hopper's by design power, and unchecked, for {', '.join(others)}.")
+    return " ".join(sentences)

@@ -77,9 +77,8 @@ def apply(values: Figures, changes: Figures, wanted: Collection[str] = design.FO
     after = linked(values, changes)
     if not any(moved(field) & design.LEADERS for field in changes):
         return after
-    if design.FOLLOWERS.isdisjoint(wanted):
-        return {name: value for name, value in after.items() if name not in design.FOLLOWERS}
-    return after | design.followers(values, after, changes)
+    kept = {name: value for name, value in after.items() if name in changes or name not in design.FOLLOWERS}
+    return kept if design.FOLLOWERS.isdisjoint(wanted) else kept | design.followers(values, after, changes, wanted)
 
 
 def linked(values: Figures, changes: Figures) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from dse.arch.fields import FIELDS
 from dse.engine.batches import WINDOW, fields_read, job_of, pieces, space_of
 from dse.engine.gpus import Region, movers, positions, region_shape, values_at
 from dse.engine.models import CELL_FIELDS, Columns, evaluate, model_of, wants_energy
@@ -31,7 +30,7 @@ class Box:
         self.where = positions(region)
         self.gpus = math.prod(self.shape)
         read = CELL_FIELDS.union(*fields_read(run).values())
-        self.values = values_at(run.gpus, run.vary, self.where, FIELDS if self.with_energy else read)
+        self.values = values_at(run.gpus, run.vary, self.where, read | {"power_limit_w"} if self.with_energy else read)
         self.cells = math.prod(compress(self.shape, movers(run.vary, read)))
         many = run.points >= LOOP_FROM_POINTS and self.gpus >= LOOP_FROM_GPUS * self.cells
         self.looped = many and not model_of(run).classic

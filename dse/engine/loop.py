@@ -26,7 +26,7 @@ OUTPUTS = ("time_s", "cycles", "bottleneck", "mwp", "cwp")
 TIME, CYCLES, BOTTLENECK, MWP, CWP = (TILE * at for at in range(len(OUTPUTS)))  # where each starts in a scratch row
 SPEEDS, DEMANDS = len(Speeds._fields), len(Demand._fields)
 # For energy, a tile has a GPU's `Supply` after its speeds, and a step its `Charge` after its demand.
-SUPPLY = SPEEDS * TILE
+SUPPLY, FIGURES = SPEEDS * TILE, SPEEDS + len(energy.Supply._fields)
 ENERGY, SUSTAINED, EXCESS, LOSS = (TILE * at for at in range(1, 5))  # in a scratch row, after TIME
 
 compiled = compiler(__file__, *sorted(Path(dse.model.__file__).parent.glob("*.py")))
@@ -95,7 +95,7 @@ def all_points(demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, spee
     cells, launches, steps = weights.shape
     gpus = speeds.shape[2]
     results = np.empty((len(OUTPUTS), launches, cells, gpus), np.float32)
-    tile, row = np.empty(speeds.shape[1] * TILE, np.float32), np.empty(len(OUTPUTS) * TILE, np.float32)
+    tile, row = np.empty(SPEEDS * TILE, np.float32), np.empty(len(OUTPUTS) * TILE, np.float32)
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
@@ -204,18 +204,19 @@ def _next_winner(winner: np.ndarray, count: int, after: int, stop: int) -> int:
 
 @inlined
 def _least_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> None:
-    """As if the clock never fell: exact where EXCESS, the power over the limit, is 0, and too little elsewhere."""
+    """As if the clock never fell: exact where EXCESS, the energy over the limit, is 0, and too little elsewhere."""
     row[:LOSS] = 0
     for step in range(len(weights) - 1, -1, -1):
         weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
         if weight > 0:
             for gpu in range(count):
                 timed, supply = timing(asked, _speeds(tile, gpu)), _supply(tile, SUPPLY + gpu)
-                power_w = energy.burst(charge, timed.time_s, timed.cycles, supply).power_w
+                energy_j = energy.burst(charge, timed.time_s, timed.cycles, supply).energy_j
+                allowed_j = supply.limit_w * timed.time_s
                 row[TIME + gpu] += weight * timed.time_s
-                row[ENERGY + gpu] += weight * (ops.minimum(power_w, supply.limit_w) * timed.time_s)
+                row[ENERGY + gpu] += weight * ops.minimum(energy_j, allowed_j)
                 row[SUSTAINED + gpu] += weight * timed.time_s
-                row[EXCESS + gpu] += ops.maximum(np.float32(0), power_w - supply.limit_w)
+                row[EXCESS + gpu] += ops.maximum(np.float32(0), energy_j - allowed_j)
 
 
 @inlined
@@ -234,15 +235,26 @@ def _exact_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, c
 
 
 @compiled
-def all_energies(demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, speeds_of: np.ndarray) -> np.ndarray:
-    """As `all_points`, for the energy and the sustained time."""
+def all_energies(
+    demand: np.ndarray,
+    weights: np.ndarray,
+    speeds: np.ndarray,
+    speeds_of: np.ndarray,
+    rest: np.ndarray,
+    rest_of: np.ndarray,
+) -> np.ndarray:
+    """As `all_points`, for the energy and the sustained time.
+
+    A GPU's speeds and supply are split in any way between the tables `speeds` and `rest`.
+    """
     (cells, launches, _), gpus = weights.shape, speeds.shape[2]
     results = np.empty((2, launches, cells, gpus), np.float32)
-    tile, row = np.empty(speeds.shape[1] * TILE, np.float32), np.empty(LOSS, np.float32)
+    tile, row = np.empty(FIGURES * TILE, np.float32), np.empty(LOSS, np.float32)
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
             _load_tile(tile, speeds[speeds_of[cell]], start, count)
+            _load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
             for launch in range(launches):
                 _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
                 for output in range(2):
@@ -258,6 +270,8 @@ def thriftiest_points(
     weights: np.ndarray,
     speeds: np.ndarray,
     speeds_of: np.ndarray,
+    rest: np.ndarray,
+    rest_of: np.ndarray,
     ok: np.ndarray,
     work: np.ndarray,
     problem_starts: np.ndarray,
@@ -268,18 +282,22 @@ def thriftiest_points(
     cells, problems, gpus = len(weights), len(problem_starts) - 1, speeds.shape[2]
     shape = (problems, cells, gpus)
     kept, winners, bottlenecks = np.empty((3, *shape), np.float32), np.empty(shape, np.int32), np.empty(shape, np.uint8)
-    tile, row = np.empty(speeds.shape[1] * TILE, np.float32), np.empty(LOSS + TILE, np.float32)
-    best = np.empty(LOSS + TILE, np.float32)
+    tile, row = np.empty(FIGURES * TILE, np.float32), np.empty(LOSS + TILE, np.float32)
+    best, favourites = np.empty(LOSS + TILE, np.float32), problem_starts.copy()
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
             _load_tile(tile, speeds[speeds_of[cell]], start, count)
+            _load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
             for problem in range(problems):
                 first, stop = problem_starts[problem], problem_starts[problem + 1]
                 winner = winners[problem, cell, start:]
                 best[:LOSS], best[LOSS:], winner[:count] = np.nan, np.inf, first
-                for launch in range(first, stop):
-                    if not ok[cell, launch]:
+                # The winner of the tile before goes first, so that few others ever lead.
+                favourite = favourites[problem]
+                for turn in range(first - 1, stop):
+                    launch = favourite if turn < first else turn
+                    if turn == favourite or not ok[cell, launch]:
                         continue
                     _least_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
                     leads, capped_leads = _losses(row, work[cell, launch], with_delay, count, best)
@@ -289,6 +307,7 @@ def thriftiest_points(
                         leads, _ = _losses(row, work[cell, launch], with_delay, count, best)
                     if leads:
                         _keep_thriftier(row, launch, count, best, winner)
+                favourites[problem] = winner[count // 2]
                 for output in range(3):
                     source, target = best[output * TILE :], kept[output, problem, cell, start:]
                     for gpu in range(count):
@@ -300,11 +319,16 @@ def thriftiest_points(
 
 @inlined
 def _losses(row: np.ndarray, work: float, with_delay: bool, count: int, best: np.ndarray) -> tuple[int, int]:
-    """Fills in LOSS, and counts the GPUs on which it is the lowest yet, and those of them that pass their limit."""
+    """Fills in LOSS, and counts the GPUs on which none is lower yet, and those of them that pass their limit."""
     leads = capped_leads = np.int32(0)
+    if np.isnan(work) and not with_delay:  # apart, so that it takes no root and no division
+        for gpu in range(count):
+            row[LOSS + gpu] = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], energy.NO_VALUE, False)
+    else:
+        for gpu in range(count):
+            row[LOSS + gpu] = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], work, with_delay)
     for gpu in range(count):
-        row[LOSS + gpu] = loss = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], work, with_delay)
-        is_lower = loss < best[LOSS + gpu]
+        is_lower = row[LOSS + gpu] <= best[LOSS + gpu]
         leads = np.int32(leads + is_lower)
         capped_leads = np.int32(capped_leads + (is_lower & (row[EXCESS + gpu] > 0)))
     return leads, capped_leads
@@ -313,9 +337,10 @@ def _losses(row: np.ndarray, work: float, with_delay: bool, count: int, best: np
 @inlined
 def _keep_thriftier(row: np.ndarray, launch: int, count: int, best: np.ndarray, winner: np.ndarray) -> None:
     for gpu in range(count):
-        better = row[LOSS + gpu] < best[LOSS + gpu]
-        winner[gpu] = ops.maximum(winner[gpu], ops.where(better, np.int32(launch), np.int32(0)))
+        loss, lowest = row[LOSS + gpu], best[LOSS + gpu]
+        better = (loss < lowest) | ((loss == lowest) & (launch < winner[gpu]))
+        winner[gpu] += np.int32(better) * (np.int32(launch) - winner[gpu])
         best[TIME + gpu] = ops.where(better, row[TIME + gpu], best[TIME + gpu]) + np.float32(0)
         best[ENERGY + gpu] = ops.where(better, row[ENERGY + gpu], best[ENERGY + gpu]) + np.float32(0)
         best[SUSTAINED + gpu] = ops.where(better, row[SUSTAINED + gpu], best[SUSTAINED + gpu]) + np.float32(0)
-        best[LOSS + gpu] = ops.minimum(row[LOSS + gpu], best[LOSS + gpu])
+        best[LOSS + gpu] = ops.minimum(loss, lowest)

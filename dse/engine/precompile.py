@@ -7,6 +7,7 @@ import numpy as np
 from dse.arch import catalog
 from dse.engine import loop
 from dse.model.demand import Demand
+from dse.model.energy import Charge, Supply
 from dse.model.extended import predict
 from dse.ptx import parse
 from dse.spec.launch import Buffer, Launch, Variant
@@ -36,11 +37,18 @@ def precompile() -> None:
     streams.load_sectors[:] = streams.load_lines[:] = 1
     predict(stack([Workload(Shape(), Mix(), WarpPath(), Requests(), streams)]), 0, catalog.find("h100-sxm").values)
 
-    demand, weights = np.ones((1, 1, 1, len(Demand._fields)), np.float32), np.ones((1, 1, 1), np.float32)
+    demand, weights = (
+        np.ones((1, 1, 1, len(Demand._fields + Charge._fields)), np.float32),
+        np.ones((1, 1, 1), np.float32),
+    )
     common = demand, weights, np.ones((1, loop.SPEEDS, 1), np.float32), np.zeros(1, np.int64)
+    rest = np.ones((1, len(Supply._fields), 1), np.float32), np.zeros(1, np.int64)
+    entrants = np.ones((1, 1), bool), weights[0], np.arange(2), np.zeros(1, np.int32)
     with loop.interleaved():
         loop.all_points(*common)
-        loop.best_points(*common, np.ones((1, 1), bool), weights[0], np.arange(2), np.zeros(1, np.int32))
+        loop.best_points(*common, *entrants)
+        loop.all_energies(*common, *rest)
+        loop.thriftiest_points(*common, *rest, *entrants, False)
 
 
 if __name__ == "__main__":

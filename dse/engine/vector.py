@@ -8,6 +8,8 @@ import numpy as np
 from dse.engine import loop
 from dse.engine.gpus import GpuValues
 from dse.engine.models import Columns, ModelJob, Outcome, Prepared, energy_columns, finish, prepare
+from dse.model.energy import OF_THE_SIZE, Supply
+from dse.model.timing import Speeds
 from dse.store.columns import OK
 
 
@@ -21,13 +23,21 @@ class _Layout:
         outer = [at for at, size in enumerate(cell_shape) if size > 1]
         self._order = outer + [at for at in range(len(cell_shape)) if at not in outer]
         self._sizes = [max(cell_shape[at], speeds_shape[at]) for at in self._order]
+        self._outer = len(outer)
 
-        rows = [speeds_shape[at] for at in outer]
-        table = np.empty((*rows, len(speeds), *self._sizes[len(outer) :]), np.float32)
-        for target, field in zip(np.moveaxis(table, len(outer), 0), speeds, strict=True):
-            target[...] = np.broadcast_to(field, (1, *speeds_shape))[0].transpose(self._order)
-        self.speeds = table.reshape(int(np.prod(rows)), len(speeds), -1)
-        self.speeds_of = np.broadcast_to(np.arange(len(self.speeds)).reshape(rows), self._sizes[: len(outer)]).flatten()
+    def table(self, fields: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """As [row, field, GPU], and each cell's row. Cells that these fields don't tell apart share one."""
+        outer, shape = self._outer, np.broadcast_shapes((1,) * (1 + len(self._order)), *map(np.shape, fields))
+        rows = [shape[1 + at] for at in self._order[:outer]]
+        table = np.empty((*rows, len(fields), *self._sizes[outer:]), np.float32)
+        for target, field in zip(np.moveaxis(table, outer, 0), fields, strict=True):
+            target[...] = np.broadcast_to(field, shape)[0].transpose(self._order)
+        table = table.reshape(int(np.prod(rows)), len(fields), -1)
+        return table, np.broadcast_to(np.arange(len(table)).reshape(rows), self._sizes[:outer]).flatten()
+
+    def tables(self, speeds: Speeds, supply: Supply) -> tuple[np.ndarray, ...]:
+        """Two, since only a few of these fields need a row for each cell."""
+        return *self.table([*speeds, *supply[:OF_THE_SIZE]]), *self.table(supply[OF_THE_SIZE:])
 
     def by_cell(self, values: Any, launches: Any = slice(None)) -> np.ndarray:
         """As [cell, launch, step]."""
@@ -49,11 +59,19 @@ def _fields(prepared: Prepared) -> tuple[list[Any], list[Any]]:
 def all_points(prepared: Prepared, weights: np.ndarray) -> Columns:
     demand, speeds = _fields(prepared)
     layout = _Layout([*demand, weights], speeds)
-    arguments = layout.demand(demand), layout.by_cell(weights), layout.speeds, layout.speeds_of
+    arguments = layout.demand(demand), layout.by_cell(weights)
     with loop.interleaved():
-        columns = dict(zip(loop.OUTPUTS, map(layout.restore, loop.all_points(*arguments)), strict=True))
+        columns = dict(
+            zip(
+                loop.OUTPUTS,
+                map(layout.restore, loop.all_points(*arguments, *layout.table(prepared.speeds))),
+                strict=True,
+            )
+        )
         if prepared.supply:
-            energy_j, sustained_s = map(layout.restore, loop.all_energies(*arguments))
+            energy_j, sustained_s = map(
+                layout.restore, loop.all_energies(*arguments, *layout.tables(prepared.speeds, prepared.supply))
+            )
             columns |= energy_columns(energy_j, sustained_s, prepared.supply)
     return columns
 
@@ -70,13 +88,15 @@ def best_points(
     order = np.argsort(problems, kind="stable")
     starts = np.unique(problems[order], return_index=True)[1]
     ok, works = (layout.by_cell(field, order)[..., 0].copy() for field in (status == OK, work))
-    arguments = layout.demand(demand, order), layout.by_cell(weights, order), layout.speeds, layout.speeds_of
+    arguments = layout.demand(demand, order), layout.by_cell(weights, order)
     entrants = ok, works, np.append(starts, len(order)), launches[order].astype(np.int32)
     with loop.interleaved():
         if prepared.supply:
-            results = loop.thriftiest_points(*arguments, *entrants, objective == "edp")
+            results = loop.thriftiest_points(
+                *arguments, *layout.tables(prepared.speeds, prepared.supply), *entrants, objective == "edp"
+            )
         else:
-            results = loop.best_points(*arguments, *entrants)
+            results = loop.best_points(*arguments, *layout.table(prepared.speeds), *entrants)
     time_s, winner, bottleneck, *spent = map(layout.restore, results)
 
     def of_winner(field: np.ndarray) -> np.ndarray:

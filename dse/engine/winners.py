@@ -19,7 +19,7 @@ def loss(columns: Columns, objective: str = "time") -> np.ndarray:
     """Lower is better: less of the objective, or more work for it where the kernel says what its work is."""
     losses = time_s = columns["time_s"]
     if objective != "time":
-        work = columns.get("work_per_s", energy.NO_VALUE) * time_s
+        work = columns["work_per_s"] * time_s if "work_per_s" in columns else energy.NO_VALUE
         spent = energy.loss(columns["energy_j"], columns["sustained_s"], work, objective == "edp")
         losses = np.where(np.isnan(time_s), time_s, spent)
     elif "work_per_s" in columns:

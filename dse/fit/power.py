@@ -52,7 +52,7 @@ class PowerLoss:
 
     def residuals(self, settings: Settings, weights: np.ndarray) -> np.ndarray:
         charge, supply = self._inputs(settings)
-        power_w = energy.burst(charge, self._timed.time_s, self._timed.cycles, supply).power_w
+        power_w = energy.burst(charge, self._timed.time_s, self._timed.cycles, supply).energy_j / self._timed.time_s
         beyond_w = np.clip(power_w, *(share * supply.limit_w for share in CAPPED_SHARES))
         wanted_w = np.where(self.points["capped"], beyond_w, self.points["measured_w"])
         return np.sqrt(weights) * softened(np.log(power_w / wanted_w))

@@ -69,9 +69,6 @@ class Charge(NamedTuple):
 
 
 class Supply(NamedTuple):
-    idle_w: Values
-    clocks_w: Values
-    limit_w: Values
     logic_j_per_pj: Values
     dram_j_per_byte: Values
     waking_j: Values  # for each root of bytes times seconds
@@ -79,12 +76,19 @@ class Supply(NamedTuple):
     least_voltage: Values
     stopped_voltage: Values
     voltage_slope: Values
+    # These follow the size of the design, and the others only its clock and its memory.
+    idle_w: Values
+    clocks_w: Values
+    limit_w: Values
+
+
+OF_THE_SIZE = Supply._fields.index("idle_w")
 
 
 class Burst(NamedTuple):
     """A launch at the full clock."""
 
-    power_w: Values
+    energy_j: Values
     logic_j: Values
     dram_j: Values
 
@@ -160,7 +164,7 @@ def supply(values: Mapping[str, Values]) -> Supply:
 def burst(spent: Charge, time_s: Values, cycles: Values, gpu: Supply) -> Burst:
     logic_j = gpu.logic_j_per_pj * (spent.logic_pj + spent.active_pj_per_cycle * cycles)
     dram_j = gpu.dram_j_per_byte * spent.dear_dram_bytes + gpu.waking_j * sqrt(spent.dram_bytes * time_s)
-    return Burst(gpu.idle_w + gpu.clocks_w + (logic_j + dram_j) / time_s, logic_j, dram_j)
+    return Burst((gpu.idle_w + gpu.clocks_w) * time_s + (logic_j + dram_j), logic_j, dram_j)
 
 
 @equation
@@ -221,16 +225,17 @@ def _halved(bracket: Bracket, half: Values, full: Burst, launch: Stretch, gpu: S
 
 @equation
 def sustained(full: Burst, time_s: Values, launch: Stretch, gpu: Supply) -> Sustained:
+    full_w = full.energy_j / time_s
     # Bisection, written out so that the vector loop has no branch, and then a straight line.
-    bracket = _halved((ZERO, gpu.idle_w, full.power_w), f32(1 / 2), full, launch, gpu)
+    bracket = _halved((ZERO, gpu.idle_w, full_w), f32(1 / 2), full, launch, gpu)
     bracket = _halved(_halved(bracket, f32(1 / 4), full, launch, gpu), f32(1 / 8), full, launch, gpu)
     low, low_w, high_w = _halved(bracket, f32(1 / 16), full, launch, gpu)
-    is_capped = full.power_w > gpu.limit_w
+    is_capped = full.energy_j > gpu.limit_w * time_s
     clock_share = where(is_capped, low + f32(1 / 16) * (gpu.limit_w - low_w) / (high_w - low_w), ONE)
     sustained_s = where(is_capped, maximum(time_s, stretched_s(launch, clock_share)), time_s)
     sustained_s = where(gpu.limit_w > gpu.idle_w, sustained_s, NO_VALUE)
-    power_w = minimum(full.power_w, gpu.limit_w)
-    return Sustained(power_w, power_w * sustained_s, sustained_s, clock_share)
+    energy_j = where(is_capped, gpu.limit_w * sustained_s, full.energy_j)
+    return Sustained(minimum(full_w, gpu.limit_w), energy_j, sustained_s, clock_share)
 
 
 @equation
@@ -239,13 +244,13 @@ def repeated(block: Demand, spent: Charge, timed: Timing, speeds: Speeds, gpu: S
 
 
 @equation
-def outlay(energy_j: Values, sustained_s: Values, with_delay: Values) -> Values:
+def outlay(energy_j: Values, sustained_s: Values, with_delay: bool) -> Values:
     """What an objective makes least. Energy times time comes as its root, which grows with the work as energy does."""
-    return where(with_delay, sqrt(energy_j) * sqrt(sustained_s), energy_j)
+    return sqrt(energy_j) * sqrt(sustained_s) if with_delay else energy_j
 
 
 @equation
-def loss(energy_j: Values, sustained_s: Values, work: Values, with_delay: Values) -> Values:
+def loss(energy_j: Values, sustained_s: Values, work: Values, with_delay: bool) -> Values:
     """Lower is better. `work` is NaN where a kernel does not state it."""
     spent = outlay(energy_j, sustained_s, with_delay)
     return where(spent >= ZERO, where(work >= ZERO, -work / maximum(TINY * TINY, spent), spent), WORST)

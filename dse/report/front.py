@@ -6,10 +6,9 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from dse.analysis import tuning
-from dse.analysis.jobs import jobs
-from dse.analysis.pareto import MEANS, costs, mean_times, pareto
-from dse.analysis.selection import Selection, gpu_columns
+from dse.analysis.pareto import costs, pareto
+from dse.analysis.selection import gpu_columns
+from dse.arch import area, vary
 from dse.engine.models import wants_energy
 from dse.errors import DseError, InputError
 from dse.report import style, words
@@ -21,14 +20,30 @@ MOST_FRONT_POINTS = 400
 _LISTED_FRONT_POINTS = 10
 _HEIGHT = 340
 _KINDS = _REAL, _RECOMMENDED = "Real card", "Recommended"
-_RESOURCES = ("_gbs", "_kib", "_mhz", "_gb", "_per_clk", "sms", "schedulers", "_per_sm")  # more of these costs more
+_AREA = "area_mm2", "Die area (mm²)", "area"
+_POWER = "tdp_w", "Design power (W)", "power"
+_PHRASES = {"area_mm2": ("smallest", " mm²"), "tdp_w": ("coolest", " W")}
 
 
-def front(study: Study, cost: str | None) -> Section | None:
-    pricing = (cost, f"Cost: {cost}", f"A GPU's cost is taken as {cost}.") if cost else _default_cost(study)
-    if pricing is None:
-        return None
-    expression, title, introduction = pricing
+def fronts(study: Study, cost: str | None) -> list[Section | None]:
+    """Against the user's cost, or else against area and design power. The first chart is called `pareto`."""
+    if cost:
+        return [_front(study, "pareto", "The Pareto front", cost, f"Cost: {cost}", f"A GPU's cost is taken as {cost}.")]
+    advice = " For another cost, give dse report --cost."
+    return [
+        _front(
+            study,
+            f"pareto_{noun}" if at else "pareto",
+            f"Time against {noun}",
+            field,
+            title,
+            introduction + advice * (not at),
+        )
+        for at, ((field, title, noun), introduction) in enumerate(_default_costs(study))
+    ]
+
+
+def _front(study: Study, name: str, heading: str, expression: str, title: str, introduction: str) -> Section | None:
     try:
         unbeaten = pareto(study.run, expression, aim="time").unique(
             ["cost", "time_s"], keep="first", maintain_order=True
@@ -60,68 +75,62 @@ def front(study: Study, cost: str | None) -> Section | None:
     caption = "The blue GPUs are those that no other beats in both cost and time."
     caption += " Time is the geometric mean of the best times." * (len(study.cases) > 1)
     if not fields:
-        figure = Figure("pareto", _front_chart(rows, real, title), caption)
-        return Section("pareto", "The Pareto front", [], introduction, [figure])
+        figure = Figure(name, _front_chart(rows, real, title), caption)
+        return Section(name, heading, [], introduction, [figure])
 
+    # What could not be built is recommended only if nothing else is on the front.
+    if "beyond" in unbeaten and unbeaten["beyond"].null_count():
+        unbeaten = unbeaten.filter(pl.col("beyond").is_null())
+        introduction += " Designs past the reticle, or past their process's clocks, are shown but not recommended."
     good = described(unbeaten.filter(pl.col("time_s") <= 1.1 * pl.col("time_s").min()).row(0, named=True))
+    least, unit = _PHRASES.get(expression, ("cheapest", ""))
+    verb = "needs" if unit else "costs"
     finding = (
-        f"The recommended design, the cheapest within 10% of the fastest, is the {good['card']} with {good['named']}."
+        f"The recommended design, the {least} within 10% of the fastest, is the {good['card']} with {good['named']}."
     )
-    finding += f" It costs {words.number(good['cost'])} and takes {good['time']}"
+    finding += f" It {verb} {words.number(good['cost'])}{unit} and takes {good['time']}"
     for row in real:
         card = study.card(row["card"])
         is_exact = all(card.values[field] == card.gpu.values[field] for field in fields)
         row |= {"kind": _REAL, "label": f"{'Real' if is_exact else 'Nearest to the real'} {card.label}"}
         if card == study.fastest:
-            name = f"real {card.label}" if is_exact else f"variation nearest to the real {card.label}"
-            finding += f"; the {name} costs {words.number(row['cost'])} and takes {row['time']}"
+            real_card = f"real {card.label}" if is_exact else f"variation nearest to the real {card.label}"
+            finding += f"; the {real_card} {verb} {words.number(row['cost'])}{unit} and takes {row['time']}"
     marked = [good | {"kind": _RECOMMENDED, "label": _RECOMMENDED}, *real]
-    caption += " The recommended design is the cheapest within 10% of the fastest."
+    caption += f" The recommended design is the {least} within 10% of the fastest."
     along = [row for row in spread(rows, _LISTED_FRONT_POINTS) if row != good]
     listed = [
         [row.get("label", row["card"]), *row["figures"], words.number(row["cost"]), row["time"]]
         for row in sorted([*along, *marked], key=lambda row: row["cost"])
     ]
     figures = [words.capitalized(words.field_name(field)) for field in fields]
-    header = ["GPU", *figures, "Cost" if cost else title, "Time"]
+    header = ["GPU", *figures, "Cost" if title.startswith("Cost") else title, "Time"]
     return Section(
-        "pareto",
-        "The Pareto front",
+        name,
+        heading,
         [f"{finding}."],
         introduction,
-        [Figure("pareto", _front_chart(rows, marked, title), caption)],
+        [Figure(name, _front_chart(rows, marked, title), caption)],
         [Listing("Along the front", header, listed, range(1, len(header)))],
     )
 
 
-def _default_cost(study: Study) -> tuple[str, str, str] | None:
-    """An expression, its title and an explanation."""
-    advice = " Give your own with dse report --cost."
-    real = study.fastest.gpu.values
-    fields = [field for field, values in study.run.vary.items() if len(values) > 1]
-    if priced := [field for field in fields if field.endswith(_RESOURCES) and real[field] > 0]:
-        expression = f"({' + '.join(f'{field} / {real[field]!r}' for field in priced)}) / {len(priced)}"
-        explanation = (
-            f"No price is known, so cost is the mean of {words.listed(map(words.field_name, priced))}, "
-            f"each as a share of the real {study.fastest.label}'s."
-        )
-        return expression, f"Cost ({study.fastest.label} = 1)", explanation + advice
-    if not study.run.vary and not study.is_sampled and study.means.height > 2:
-        return "tdp_w", "Board power (W)", "No price is known, so board power stands for cost." + advice
-    return None
+def _default_costs(study: Study) -> list[tuple[tuple[str, str, str], str]]:
+    run, has_area = study.run, "area_mm2" in study.run.gpu_fields
+    if not run.vary:
+        wanted = [_POWER, *[_AREA] * has_area] if not study.is_sampled and study.means.height > 2 else []
+        return [(cost, "Each card has its published figure.") for cost in wanted]
+    fields = {moved for field, values in run.vary.items() if len(values) > 1 for moved in vary.moved(field)}
+    # A higher clock takes no room, though L2's bandwidth follows it.
+    grows = (fields - vary.moved("clock_mhz") | run.vary.keys() & {"l2_gbs"}) & area.READ
+    wanted = [*[_AREA] * bool(grows), *[_POWER] * ("tdp_w" in fields)] * has_area
+    return [(cost, "A design has the figure of its real card, moved by what was changed.") for cost in wanted]
 
 
 def _real_cards(study: Study, cost: str) -> list[dict[str, Any]]:
     """The cards that run the most, each as its nearest variation."""
     run, expression = study.run, Expression(cost)
-    all_jobs = jobs(run, energy=wants_energy(expression.names))
-    selections = [Selection(run, [card.gpu.id], card.at) for card in study.cards] if run.vary else [Selection(run)]
-    times = pl.concat(
-        mean_times(selection, all_jobs, region, {}).select("gpu", *MEANS, "#cases")
-        for selection in selections
-        for region in tuning.regions(selection, all_jobs)
-    )
-    times = times.filter(pl.col("#cases") == pl.col("#cases").max(), pl.col("time_s").log().is_finite())
+    times = study.card_means(wants_energy(expression.names))
     times = times.with_columns(*gpu_columns(run, times["gpu"].to_numpy()), cost=costs(run, expression, times))
     return times.filter(pl.col("cost").is_not_nan()).to_dicts()
 

@@ -16,7 +16,7 @@ from dse.engine.outdated import NotStoredError
 from dse.report import accuracy, style, words
 from dse.report.bottlenecks import bottlenecks
 from dse.report.configurations import configurations
-from dse.report.front import front
+from dse.report.front import fronts
 from dse.report.heat_map import landscape
 from dse.report.measured_speedups import measured_speedups
 from dse.report.roofline import roofline
@@ -24,6 +24,7 @@ from dse.report.section import Section
 from dse.report.speedups import speedups
 from dse.report.study import Study
 from dse.report.timeline import timeline
+from dse.report.value import value
 from dse.report.warps import warps
 from dse.report.what_if import what_if
 from dse.store.folder import RunFolder
@@ -82,9 +83,10 @@ def _sections(study: Study, measured: Path | None, cost: str | None) -> list[Sec
         checked = accuracy.checked(study, measured)
         real = [speedups(study), checked and measured_speedups(study, checked.points), configurations(study)]
         real += [timeline(study), landscape(study), bottlenecks(study), roofline(study), warps(study)]
+        real.insert(1, value(study))
         designs: list[Section | None] = []
         with suppress(NotStoredError):
-            designs += [what_if(study), front(study, cost)]
+            designs += [what_if(study), *fronts(study, cost)]
         sections = designs + real if study.run.vary else real + designs
         sections.append(checked and accuracy.against_measured(study, checked))
     return [section for section in [*sections, accuracy.trust(study), accuracy.left_out(study)] if section]
@@ -98,6 +100,9 @@ def _scope(study: Study) -> str:
         f"{words.counted(launches, 'launch', 'launches')} of {words.counted(len(run.kernels), 'kernel')} "
         f"on {words.counted(run.points // launches, 'GPU')}{', real or imagined' * bool(run.vary)}."
     )
+    if run.objective != "time":
+        least = "energy" if run.objective == "energy" else "energy times time"
+        scope += f" A best configuration is the one with the least {least}, and times are its own."
     if not study.can_recompute:
         scope += " The model has changed since the run was made, so what the run did not store is left out."
     if study.is_sampled:

@@ -13,7 +13,7 @@ from dse.analysis import tuning
 from dse.analysis.bands import program_log_widths
 from dse.analysis.configurations import of
 from dse.analysis.jobs import Job, jobs
-from dse.analysis.pareto import mean_times
+from dse.analysis.pareto import MEANS, mean_times
 from dse.analysis.selection import Selection, find_arch, gpu_columns, one_gpu
 from dse.arch.gpu import Gpu
 from dse.engine import frames
@@ -81,12 +81,15 @@ class Study:
                 cards.append(Card(label, gpu, at, number, gpu_values(run, gpu.id, at)))
         return cards
 
-    def _tune(self, job: Job) -> pl.DataFrame:
-        selections = [Selection(self.run, [card.gpu.id], card.at) for card in self.cards]
+    @property
+    def _selections(self) -> list[Selection]:
         if len(self.cards) == math.prod(self.run.manifest.gpu_shape):
-            selections = [Selection(self.run)]
+            return [Selection(self.run)]
+        return [Selection(self.run, [card.gpu.id], card.at) for card in self.cards]
+
+    def _tune(self, job: Job) -> pl.DataFrame:
         axes, parts, problems = job.problem_axes, [], None
-        for selection in selections:
+        for selection in self._selections:
             for region in tuning.regions(selection, [job]):
                 best = tuning.winners(selection, job, region)
                 if problems is None:
@@ -190,6 +193,16 @@ class Study:
         )
         times = times.filter(pl.col("#cases") == pl.col("#cases").max(), pl.col("time_s").log().is_finite())
         return times.with_columns(gpu_columns(self.run, times["gpu"].to_numpy()))
+
+    def card_means(self, energy: bool) -> pl.DataFrame:
+        """The means that `dse pareto` takes, for those of the `cards` that run the most."""
+        all_jobs = jobs(self.run, energy)
+        means = pl.concat(
+            mean_times(selection, all_jobs, region, {}).select("gpu", *MEANS, "#cases")
+            for selection in self._selections
+            for region in tuning.regions(selection, all_jobs)
+        )
+        return means.filter(pl.col("#cases") == pl.col("#cases").max(), pl.col("time_s").log().is_finite())
 
     @cached_property
     def cases(self) -> list[str]:

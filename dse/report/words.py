@@ -12,7 +12,8 @@ _FIELD_NAMES = {
     "clock_mhz": "clock",
     "dram_peak_gbs": "memory bandwidth",
     "l2_kib": "L2 size",
-    "tdp_w": "board power",
+    "tdp_w": "design power",
+    "power_limit_w": "power limit",
 }
 
 
@@ -24,6 +25,10 @@ def number(value: float) -> str:
 def seconds(time_s: float) -> str:
     size, unit = next((pair for pair in _TIME_UNITS if time_s >= 0.9995 * pair[0]), _TIME_UNITS[-1])
     return f"{number(time_s / size)} {unit}"
+
+
+def joules(energy_j: float) -> str:
+    return seconds(energy_j).removesuffix("s") + "J"
 
 
 def times(ratio: float) -> str:
