@@ -1,4 +1,4 @@
-"""Fills the tables of model.md that come from the code: the figures of one launch, and the constants."""
+"""Fills the tables of model.md and energy.md that come from the code: the figures of one launch, and the constants."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dse.arch import catalog
-from dse.arch.constants import OF_TIME
+from dse.arch.constants import OF_ENERGY, OF_TIME, Constant
 from dse.arch.gpu import select
 from dse.model.extended import predict
 from dse.model.timing import Rates, block_latency_cycles, speeds
@@ -71,13 +71,16 @@ def tables() -> dict[str, list[list[str]]]:
             "Measured, us": measured_s * 1e6,
         },
     }
-    constants = [
+    constants = {"constants": _constants(OF_TIME), "energy": _constants(OF_ENERGY)}
+    return {name: _figures(figures) for name, figures in steps.items()} | constants
+
+
+def _constants(constants: dict[str, Constant]) -> list[list[str]]:
+    rows = [
         [f"`{name}`", f"{value:g} {unit}", "{:,} to {:,}".format(*bounds), origin, meaning]
-        for name, (value, unit, bounds, origin, meaning) in OF_TIME.items()
+        for name, (value, unit, bounds, origin, meaning) in constants.items()
     ]
-    return {name: _figures(figures) for name, figures in steps.items()} | {
-        "constants": [["Constant", "Value", "Bounds", "Origin", "Meaning"], *constants]
-    }
+    return [["Constant", "Value", "Bounds", "Origin", "Meaning"], *rows]
 
 
 def filled(page: str) -> str:
@@ -92,4 +95,5 @@ def filled(page: str) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(filled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    for page in (PAGE, PAGE.with_name("energy.md")):
+        page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -21,7 +21,9 @@ def followers(
     """`FOLLOWERS` of the design `after`, but for those that are `given`, and for prices if none is `wanted`."""
     if np.isnan(before["area_mm2"]).any():  # the first release's runs did not store what it takes
         return dict.fromkeys(FOLLOWERS.difference(given), np.float64(np.nan))
-    die_before_mm2, die_after_mm2 = area.die_mm2(before), area.die_mm2(after)
+    # L2 keeps its width as the clock changes, so the area need not be worked out for each clock.
+    unclocked = after if "l2_gbs" in given else {**after, **{name: before[name] for name in ("clock_mhz", "l2_gbs")}}
+    die_before_mm2, die_after_mm2 = area.die_mm2(before), area.die_mm2(unclocked)
     # What the equations leave unexplained, such as SMs that are switched off, stays on the die.
     rest_mm2 = (before["area_mm2"] - die_before_mm2) * (area.process_scale(after) / area.process_scale(before))
     area_mm2 = np.round(np.maximum(die_after_mm2 + rest_mm2, _least_mm2(before, die_before_mm2, die_after_mm2)), DIGITS)
@@ -29,8 +31,9 @@ def followers(
     idle_w = before["idle_w"] * (1 + after["leakage_share"] * (area_mm2 / before["area_mm2"] - 1))
     idle_w = after["idle_w"] if "idle_w" in given else idle_w
     load_w = np.maximum(0, before["tdp_w"] - before["idle_w"])
-    gained_w = (idle_w - before["idle_w"]) + load_w * (power.design_load_w(after) / power.design_load_w(before) - 1)
-    tdp_w = after["tdp_w"] if "tdp_w" in given else np.round(before["tdp_w"] + gained_w, DIGITS)
+    unloaded_w = before["tdp_w"] - load_w + (idle_w - before["idle_w"])
+    tdp_w = np.round(unloaded_w + load_w / power.design_load_w(before) * power.design_load_w(after), DIGITS)
+    tdp_w = after["tdp_w"] if "tdp_w" in given else tdp_w
     found = {"area_mm2": area_mm2, "idle_w": idle_w, "tdp_w": tdp_w}
     found["power_limit_w"] = before["power_limit_w"] / before["tdp_w"] * tdp_w
     if any(name in wanted for name in PRICES):

@@ -27,7 +27,7 @@ TIME, CYCLES, BOTTLENECK, MWP, CWP = (TILE * at for at in range(len(OUTPUTS)))  
 SPEEDS, DEMANDS = len(Speeds._fields), len(Demand._fields)
 # For energy, a tile has a GPU's `Supply` after its speeds, and a step its `Charge` after its demand.
 SUPPLY, FIGURES = SPEEDS * TILE, SPEEDS + len(energy.Supply._fields)
-ENERGY, SUSTAINED, EXCESS, LOSS = (TILE * at for at in range(1, 5))  # in a scratch row, after TIME
+ENERGY, SUSTAINED, LOSS = (TILE * at for at in range(1, 4))  # in a scratch row, after TIME
 
 compiled = compiler(__file__, *sorted(Path(dse.model.__file__).parent.glob("*.py")))
 INLINE: Any = {"error_model": "numpy", "forceinline": True}
@@ -203,25 +203,37 @@ def _next_winner(winner: np.ndarray, count: int, after: int, stop: int) -> int:
 
 
 @inlined
-def _least_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> None:
-    """As if the clock never fell: exact where EXCESS, the energy over the limit, is 0, and too little elsewhere."""
-    row[:LOSS] = 0
+def _least_energies(
+    demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray, rough: bool
+) -> None:
+    """As if the limit cut the power and cost no time; if `rough`, also as if only the busiest resource took any."""
+    row[ENERGY:LOSS] = 0
     for step in range(len(weights) - 1, -1, -1):
         weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
-        if weight > 0:
+        if weight > 0 and rough:
             for gpu in range(count):
-                timed, supply = timing(asked, _speeds(tile, gpu)), _supply(tile, SUPPLY + gpu)
-                energy_j = energy.burst(charge, timed.time_s, timed.cycles, supply).energy_j
-                allowed_j = supply.limit_w * timed.time_s
-                row[TIME + gpu] += weight * timed.time_s
-                row[ENERGY + gpu] += weight * ops.minimum(energy_j, allowed_j)
-                row[SUSTAINED + gpu] += weight * timed.time_s
-                row[EXCESS + gpu] += ops.maximum(np.float32(0), energy_j - allowed_j)
+                speeds = _speeds(tile, gpu)
+                cycles = energy.least_cycles(asked, speeds)
+                _add_least(row, gpu, weight, charge, cycles * speeds.seconds_per_cycle, cycles, tile)
+        elif weight > 0:
+            for gpu in range(count):
+                timed = timing(asked, _speeds(tile, gpu))
+                _add_least(row, gpu, weight, charge, timed.time_s, timed.cycles, tile)
+
+
+@inlined
+def _add_least(
+    row: np.ndarray, gpu: int, weight: float, charge: energy.Charge, time_s: float, cycles: float, tile: np.ndarray
+) -> None:
+    supply = _supply(tile, SUPPLY + gpu)
+    energy_j = energy.burst(charge, time_s, cycles, supply).energy_j
+    row[ENERGY + gpu] += weight * ops.minimum(energy_j, supply.limit_w * time_s)
+    row[SUSTAINED + gpu] += weight * time_s
 
 
 @inlined
 def _exact_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> None:
-    row[:EXCESS] = 0
+    row[:LOSS] = 0
     for step in range(len(weights) - 1, -1, -1):
         weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
         if weight > 0:
@@ -282,7 +294,7 @@ def thriftiest_points(
     cells, problems, gpus = len(weights), len(problem_starts) - 1, speeds.shape[2]
     shape = (problems, cells, gpus)
     kept, winners, bottlenecks = np.empty((3, *shape), np.float32), np.empty(shape, np.int32), np.empty(shape, np.uint8)
-    tile, row = np.empty(FIGURES * TILE, np.float32), np.empty(LOSS + TILE, np.float32)
+    tile, row = np.empty(FIGURES * TILE, np.float32), np.empty(LOSS, np.float32)
     best, favourites = np.empty(LOSS + TILE, np.float32), problem_starts.copy()
     for cell in range(cells):
         for start in range(0, gpus, TILE):
@@ -299,14 +311,16 @@ def thriftiest_points(
                     launch = favourite if turn < first else turn
                     if turn == favourite or not ok[cell, launch]:
                         continue
-                    _least_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
-                    leads, capped_leads = _losses(row, work[cell, launch], with_delay, count, best)
-                    # The lower clock is sought only for a launch that could win even so.
-                    if capped_leads:
-                        _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
-                        leads, _ = _losses(row, work[cell, launch], with_delay, count, best)
-                    if leads:
-                        _keep_thriftier(row, launch, count, best, winner)
+                    asked, steps, done = demand[cell, launch], weights[cell, launch], work[cell, launch]
+                    if turn >= first:  # each dearer step is taken only by a launch that could still win
+                        _least_energies(asked, steps, tile, count, row, True)
+                        if not _leads(row, done, with_delay, count, best):
+                            continue
+                        _least_energies(asked, steps, tile, count, row, False)
+                        if not _leads(row, done, with_delay, count, best):
+                            continue
+                    _exact_energies(asked, steps, tile, count, row)
+                    _keep_thriftier(row, done, with_delay, launch, count, best, winner)
                 favourites[problem] = winner[count // 2]
                 for output in range(3):
                     source, target = best[output * TILE :], kept[output, problem, cell, start:]
@@ -318,26 +332,24 @@ def thriftiest_points(
 
 
 @inlined
-def _losses(row: np.ndarray, work: float, with_delay: bool, count: int, best: np.ndarray) -> tuple[int, int]:
-    """Fills in LOSS, and counts the GPUs on which none is lower yet, and those of them that pass their limit."""
-    leads = capped_leads = np.int32(0)
+def _leads(row: np.ndarray, work: float, with_delay: bool, count: int, best: np.ndarray) -> bool:
+    """Whether the launch in `row` is as good as the best so far on any GPU."""
+    leads = False
     if np.isnan(work) and not with_delay:  # apart, so that it takes no root and no division
         for gpu in range(count):
-            row[LOSS + gpu] = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], energy.NO_VALUE, False)
+            leads |= row[ENERGY + gpu] <= best[LOSS + gpu]
     else:
         for gpu in range(count):
-            row[LOSS + gpu] = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], work, with_delay)
-    for gpu in range(count):
-        is_lower = row[LOSS + gpu] <= best[LOSS + gpu]
-        leads = np.int32(leads + is_lower)
-        capped_leads = np.int32(capped_leads + (is_lower & (row[EXCESS + gpu] > 0)))
-    return leads, capped_leads
+            leads |= energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], work, with_delay) <= best[LOSS + gpu]
+    return leads
 
 
 @inlined
-def _keep_thriftier(row: np.ndarray, launch: int, count: int, best: np.ndarray, winner: np.ndarray) -> None:
+def _keep_thriftier(
+    row: np.ndarray, work: float, with_delay: bool, launch: int, count: int, best: np.ndarray, winner: np.ndarray
+) -> None:
     for gpu in range(count):
-        loss, lowest = row[LOSS + gpu], best[LOSS + gpu]
+        loss, lowest = energy.loss(row[ENERGY + gpu], row[SUSTAINED + gpu], work, with_delay), best[LOSS + gpu]
         better = (loss < lowest) | ((loss == lowest) & (launch < winner[gpu]))
         winner[gpu] += np.int32(better) * (np.int32(launch) - winner[gpu])
         best[TIME + gpu] = ops.where(better, row[TIME + gpu], best[TIME + gpu]) + np.float32(0)

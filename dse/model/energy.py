@@ -12,7 +12,7 @@ import numpy as np
 from dse.arch import power
 from dse.model.demand import SECTOR_BYTES, Demand
 from dse.model.ops import equation, f32, maximum, minimum, sqrt, where
-from dse.model.pipes import ONE, TINY, WARP, ZERO
+from dse.model.pipes import LINE_BYTES, ONE, TINY, WARP, ZERO
 from dse.model.timing import Speeds, Timing, timing
 from dse.model.traffic import Traffic
 from dse.workload.record import Mix, Requests, Values
@@ -117,6 +117,7 @@ def units(mix: Mix, requests: Requests, traffic: Traffic, block: Demand, gpu: Ta
     macs_pj = gpu.tensor_pj * maximum(ZERO, mix.tensor_macs - mix.narrow_macs) + gpu.tensor_narrow_pj * mix.narrow_macs
     accesses = requests.global_loads + requests.global_stores + requests.local_loads + requests.local_stores
     passes = requests.l1_passes + requests.shared_passes + mix.shuffles
+    passes = passes + (mix.operand_bytes + requests.bulk_bytes + requests.remote_bytes) / LINE_BYTES
     sectors = traffic.l2_read_sectors + traffic.l2_write_sectors
     return Units(
         issue=gpu.instruction_pj * mix.instructions,
@@ -165,6 +166,13 @@ def burst(spent: Charge, time_s: Values, cycles: Values, gpu: Supply) -> Burst:
     logic_j = gpu.logic_j_per_pj * (spent.logic_pj + spent.active_pj_per_cycle * cycles)
     dram_j = gpu.dram_j_per_byte * spent.dear_dram_bytes + gpu.waking_j * sqrt(spent.dram_bytes * time_s)
     return Burst((gpu.idle_w + gpu.clocks_w) * time_s + (logic_j + dram_j), logic_j, dram_j)
+
+
+@equation
+def least_cycles(block: Demand, gpu: Speeds) -> Values:
+    """A bound that is quick to find, with room for rounding."""
+    timed = timing(block, gpu)
+    return f32(0.999) * maximum(block.heaviest_cycles, maximum(timed.l2, timed.dram))
 
 
 @equation

@@ -79,7 +79,7 @@ def _front(study: Study, name: str, heading: str, expression: str, title: str, i
         return Section(name, heading, [], introduction, [figure])
 
     # What could not be built is recommended only if nothing else is on the front.
-    if "beyond" in unbeaten and unbeaten["beyond"].null_count():
+    if expression in _PHRASES and "beyond" in unbeaten and unbeaten["beyond"].null_count():
         unbeaten = unbeaten.filter(pl.col("beyond").is_null())
         introduction += " Designs past the reticle, or past their process's clocks, are shown but not recommended."
     good = described(unbeaten.filter(pl.col("time_s") <= 1.1 * pl.col("time_s").min()).row(0, named=True))

@@ -175,7 +175,7 @@ def test_a_stored_gpu_lacks_fields_that_came_later():
 def test_what_follows_a_field_moves_with_it():
     h100 = catalog.find("h100-sxm").values
     faster = vary.apply(h100, {"clock_mhz": h100["clock_mhz"] * np.array([1, 2])})
-    assert {name for name in FIELDS if np.ndim(faster[name])} == vary.moved("clock_mhz")
+    assert {name for name in FIELDS if np.ndim(faster[name])} == vary.moved("clock_mhz") - {"area_mm2", "idle_w"}
     assert faster["l2_gbs"] / h100["l2_gbs"] == pytest.approx([1, 2])
     assert faster["block_dispatch_ns"] / h100["block_dispatch_ns"] == pytest.approx([1, 0.5])
     assert vary.apply(h100, {"clock_mhz": 1000, "l2_gbs": 7})["l2_gbs"] == 7

@@ -5,7 +5,7 @@ import pytest
 
 from dse.arch import area, catalog, vary
 from dse.arch.constants import CONSTANTS
-from dse.model import extended
+from dse.model import energy, extended
 from tests.invariants import batches
 
 SEEDS = range(3)
@@ -35,6 +35,13 @@ def test_power_lies_between_idle_and_the_limit(seed):
     assert min(part.min() for part in parts_j.values()) >= 0
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_bound_by_which_the_loop_passes_over_a_launch_is_one(seed):
+    work, which, gpu = batches.generated(np.random.default_rng(seed))
+    _, _, demand, timing = extended.predict(work, which, gpu)
+    assert (energy.least_cycles(demand, extended.speeds_of(gpu)) <= timing.cycles).all()
+
+
 @pytest.mark.parametrize("lighter", [batches.fewer_instructions, batches.fewer_accesses, batches.fewer_transactions])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_more_work_never_takes_less_energy(lighter, seed):
@@ -58,7 +65,7 @@ def test_more_hardware_never_takes_less_area_or_power_and_a_real_card_keeps_its_
     card = catalog.find(id).values
     for field in (*HARDWARE, "clock_mhz"):
         designs = vary.apply(card, {field: card[field] * np.array([0.01, 0.5, 1, 1.01, 3])})
-        for cost in ("area_mm2", "tdp_w"):
+        for cost in ("area_mm2", "tdp_w")[field == "clock_mhz" :]:  # a clock takes no room
             assert designs[cost][2] == card[cost], (field, cost)
             assert designs[cost][0] > 0 and (np.diff(designs[cost]) >= 0).all(), (field, cost)
         if card[field] and field not in ("clock_mhz", "shared_per_sm_kib"):

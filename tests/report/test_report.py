@@ -40,6 +40,7 @@ def test_every_chart_is_valid_vega_lite_with_tooltips(charts, imagined):
     assert set(every) == {
         "speedups", "speedup_table", "factors", "retuning", "heat_map", "bottlenecks", "roofline", "occupancy",
         "mwp_cwp", "pareto", "measured", "trust", "times", "what_if", "what_if_map", "what_if_steps",
+        "energy", "value", "pareto_area", "pareto_power",
     }  # fmt: skip
     for chart in every.values():
         assert '"tooltip"' in json.dumps(chart.to_dict(validate=True))
@@ -254,3 +255,16 @@ def test_the_command_writes_the_page_or_says_why_not(cli, generations, tmp_path)
 )
 def test_times_have_units(time_s, text):
     assert words.seconds(time_s) == text
+
+
+def test_energy_and_value_are_those_of_the_command(generations, charts):
+    rows = generations.value().drop_nulls("time_s")
+    drawn = {row["card"]: row["energy_j"] for row in rows_of(charts["energy"]) if "narrow" not in row}
+    assert sorted(drawn.values()) == pytest.approx(sorted(rows["energy_j"]), rel=1e-4)
+    rented = [row["runs"] for row in rows_of(charts["value"]) if row["way"] == "Rented"]
+    assert rented == pytest.approx(rows["runs_per_usd"].drop_nulls().to_list(), rel=1e-4)
+
+
+def test_a_design_past_the_reticle_is_not_recommended(imagined):
+    marked = {row["label"]: row["cost"] for row in rows_of(imagined.charts()["pareto"]) if "kind" in row}
+    assert marked["Real H100"] == 814 and marked["Recommended"] <= 858 < imagined.pareto("area_mm2")["cost"].max()
