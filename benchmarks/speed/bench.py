@@ -64,7 +64,7 @@ def sweep(file: Path, *flags: object) -> Command:
     return Command(seconds, usage.ru_maxrss * 1024)
 
 
-def what_if_with(workers: int, **counts: int) -> Command:
+def what_if_with(workers: int, *flags: object, **counts: int) -> Command:
     """what_if.toml under `--keep best`, with other numbers of values on its axes; 0 takes an axis out."""
     data = tomllib.loads((HERE / "what_if.toml").read_text())
     data["kernels"]["gemm_naive"]["source"] = str(HOPPER / "gemm_naive.cu")
@@ -73,11 +73,12 @@ def what_if_with(workers: int, **counts: int) -> Command:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "what_if.toml")
         file.write_text(tomlkit.dumps(data))
-        return sweep(file, "--keep", "best", "--workers", workers)
+        return sweep(file, "--keep", "best", "--workers", workers, *flags)
 
 
 def what_if() -> Iterator[Figure]:
     what_if_with(1, sms=2)  # warms the caches
+    what_if_with(1, "--objective", "energy", sms=2)
     baseline = baseline_points_per_s()
     whole, tenth = what_if_with(2), what_if_with(2, sms=10)
     rate = 2e9 / whole.seconds
@@ -88,6 +89,10 @@ def what_if() -> Iterator[Figure]:
     basis = f"{whole.largest_bytes / MIB:.0f} MiB against {tenth.largest_bytes / MIB:.0f} MiB"
     yield Figure("  largest process over a tenth's", whole.largest_bytes / tenth.largest_bytes, "<= 1.5", basis)
     yield Figure("  largest process, MiB", whole.largest_bytes / MIB, "<= 1024", "")
+
+    thrifty = what_if_with(2, "--objective", "energy")
+    basis = f"{thrifty.seconds:.1f} s against {whole.seconds:.1f} s"
+    yield Figure("  time for the least energy over the least time", thrifty.seconds / whole.seconds, "<= 2", basis)
 
     # A tenth has the same start-up as a larger sweep, so the difference of their times has none.
     one = what_if_with(1, clock_mhz=300).seconds - what_if_with(1, sms=10).seconds

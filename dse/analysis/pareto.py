@@ -123,7 +123,7 @@ def _described(run: RunFolder, all_jobs: list[Job], front: pl.DataFrame, budget:
     beyond = pl.Series(
         "beyond", ["+".join(compress(past, row)) or None for row in zip(*past.values(), strict=True)], pl.String
     )
-    columns = [*gpu_columns(run, gpus), "cost", "time_s", *energies, *figures, *named]
+    columns: list[Any] = [*gpu_columns(run, gpus), "cost", "time_s", *energies, *figures, *named]
     return front.select(*columns, *[beyond] * (beyond.count() > 0))
 
 

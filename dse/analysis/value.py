@@ -19,6 +19,7 @@ from dse.analysis.table import Table
 from dse.arch import catalog
 from dse.arch.fields import PRICES
 from dse.engine.frames import schema as schema_of
+from dse.engine.outdated import NotStoredError
 from dse.errors import DseError, InputError
 from dse.formats.prices import read_prices
 from dse.store.folder import RunFolder
@@ -58,9 +59,13 @@ def value(
         # Means compare only over the same programs, so all GPUs are seen before any is told to run them all.
         runs: dict[Case, bool] = {}
         regions = list(tuning.regions(selection, all_jobs))
-        held = [means(region, runs) for region in regions[:1]]
-        for region in regions[1:]:
-            means(region, runs)
+        try:
+            held = [means(region, runs) for region in regions[:1]]
+            for region in regions[1:]:
+                means(region, runs)
+        except NotStoredError as gap:
+            _log.warning("%s", gap)
+            return
         if not any(runs.values()):
             raise DseError(f"{run.path}: no program has a time" + f" where {where}" * bool(where))
         for at, region in enumerate(regions):

@@ -11,6 +11,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dse.arch import design, names, vary
 from dse.arch.constants import CONSTANTS, HOME
 from dse.arch.fields import FIELDS, PRICES
@@ -227,7 +229,7 @@ def _overlay(base: Gpu, file: GpuFile) -> Gpu:
     before = vary.linked(base.values, {name: stated[name] for name in told if "base" in file.header})
     if "area_mm2" in base.values:  # a generation has none, and its cards give their own
         followers = design.followers(before, values, stated)
-        changed = [name for name, value in followers.items() if not math.isclose(value, values[name])]
+        changed = [name for name, value in followers.items() if not np.isclose(value, values[name], equal_nan=True)]
         origins |= dict.fromkeys(changed, Origin("estimated", "design"))
         values |= {name: followers[name] for name in changed}
     id = file.header.get("id", file.path.stem)

@@ -3,7 +3,7 @@
 import logging
 import textwrap
 from collections import Counter
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ def _print_best(run: RunFolder) -> None:
     axes_of = {row["launch"]: row for row in launches.iter_rows(named=True)}
     rows, varied = [], vary_labels(run)
     close = close_launches(run, leaders)
-    for leader, others, spent in zip_longest(leaders, close, _spent(run, leaders), fillvalue=None):
+    for leader, others, spent in zip(leaders, chain(close, repeat(0)), _spent(run, leaders), strict=False):
         kernel, axes = run.kernel_of(leader.launch), axes_of[leader.launch]
         tuned = {name: axes[name] for name in kernel.axes if name not in kernel.problem_axes}
         variation = {field: axis[at] for (field, axis), at in zip(varied.items(), leader.variation, strict=True)}
@@ -63,7 +63,7 @@ def _print_best(run: RunFolder) -> None:
             "best variation": _settings(variation),
             "time_s": leader.time_s,
             "work_per_s": -leader.loss if leader.loss < 0 and not spent else None,
-            **(spent or {}),
+            **spent,
             "bottleneck": run.manifest.words["bottleneck"][leader.bottleneck],
             "too close": others or None,
         }
@@ -81,7 +81,7 @@ def _print_best(run: RunFolder) -> None:
 
 def _spent(run: RunFolder, leaders: list[Leader]) -> list[dict[str, Any]]:
     if run.objective == "time" or not leaders:
-        return []
+        return [{}] * len(leaders)
     where = np.array([(leader.arch, *leader.variation) for leader in leaders]).T
     gpus, names = np.ravel_multi_index(tuple(where), run.manifest.gpu_shape), run.unclaimed(ENERGY)
     return frames.points(run, [leader.launch for leader in leaders], gpus, names).select(names).to_dicts()

@@ -26,7 +26,7 @@ def value(
 ) -> None:
     """Give each GPU's time, energy and price, and its runs for a dollar and for a kilowatt-hour."""
     folder = opened(run, objective)
-    rows, leaders = valuing.value(folder, prices, where, years, usd_per_kwh), []
+    rows, leaders = valuing.value(folder, prices, where, years, usd_per_kwh), list[pl.DataFrame]()
 
     def noting_leaders() -> Iterator[pl.DataFrame]:
         for frame in rows.frames():

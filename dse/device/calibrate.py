@@ -23,7 +23,7 @@ def calibrate(device: Device) -> str:
     catalog.known_capability(device.card.cc)
     bench = Bench(device)
     measured = {name: value for mechanism in MECHANISMS for name, value in mechanism(bench)}
-    base = catalog.find(id) if (id := catalog_id(device.card)) else catalog.capability(device.card.cc)
+    base = catalog.find(known) if (known := catalog_id(device.card)) else catalog.capability(device.card.cc)
     try:
         limits = {"tdp_w": device.meter.default_limit_w, "power_limit_w": device.meter.limit_w}
         measured |= power.figures(bench, {**base.values, "sms": device.card.sms, "clock_mhz": measured["clock_mhz"]})

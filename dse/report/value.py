@@ -24,7 +24,7 @@ def value(study: Study) -> Section | None:
         return None
     cards = study.card_means(energy=True)
     cards = valuing.valued(study.run, cards, cards["#cases"].max()).filter(pl.col("energy_j") > 0)
-    rows = [
+    rows: list[dict[str, Any]] = [
         row
         | {
             "time": words.seconds(row["sustained_s"]),
@@ -36,7 +36,7 @@ def value(study: Study) -> Section | None:
     if not rows:
         return None
     figures = [_energy_figure(rows)] if len(rows) > 1 else []
-    priced = [
+    priced: list[dict[str, Any]] = [
         {"card": row["card"], "way": way, "runs": row[column], "text": words.number(row[column])}
         for row in rows
         for column, way in _WAYS.items()

@@ -32,7 +32,9 @@ def test_the_fit_finds_energies_that_were_planted_and_passes_over_data_that_sett
 
 def test_the_catalogs_scales_are_those_of_its_cards_design_power():
     found = power.from_design_power({})
-    assert {each.label: each.value for each in found} == pytest.approx({each.label: found[each] for each in found}, rel=0.02)
+    assert {each.label: each.value for each in found} == pytest.approx(
+        {each.label: found[each] for each in found}, rel=0.02
+    )
 
 
 def test_a_die_that_is_left_out_is_predicted_within_an_eighth():

@@ -144,6 +144,7 @@ def test_every_command_answers_when_the_record_and_the_fields_have_changed(old, 
         ["pareto", "--cost", "memory_rate * last_cache"],
         ["sensitivity", "--arch", "k20", *at],
         ["portable"],
+        ["value"],
     ):
         outcome = cli(command, run, *options)
         assert outcome.code == 0 and outcome.out.strip(), (command, outcome)
@@ -200,3 +201,24 @@ def test_runs_of_other_kinds_answer(old, sweep):
     assert run.explain(kernel=kernel, arch="k20").time_s in rows["time_s"]
     assert run.diff(run).is_empty() and run.portable().height and run.sensitivity("k20")["percent_saved"].count() == 0
     assert "bottlenecks" in run.charts() and not any("map" in name for name in run.charts())
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        ["table", "--best", 1, "--objective", "energy"],
+        ["pareto", "--cost", "energy_j"],
+        ["pareto", "--cost", "sms", "--where", "area_mm2 < 400"],
+        ["pareto", "--cost", "tdp_w"],
+        ["value"],
+    ],
+)
+def test_a_question_of_energy_or_area_says_to_sweep_again(old, cli, question):
+    command, *options = question
+    assert "sweep again" in cli(command, old / "vary-all", *options).err
+
+
+def test_an_old_run_has_a_value_at_the_users_prices(old, tmp_path):
+    (tmp_path / "prices.csv").write_text("arch,price_usd_per_hour\nh100-sxm,3.6\n")
+    row = dse.open_run(old / "source-time").value(tmp_path / "prices.csv").filter(arch="h100-sxm").row(0, named=True)
+    assert row["runs_per_usd"] == pytest.approx(1000 / row["time_s"]) and row["energy_j"] is None
