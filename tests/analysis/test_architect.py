@@ -55,7 +55,7 @@ def test_the_front_names_the_winning_variants(programs):
 
 
 @pytest.mark.parametrize(
-    ("cost", "message"), [("smz", "did you mean 'sms'"), ("arch", "not a number"), ("sms +", "--cost")]
+    ("cost", "message"), [("smz", "did you mean 'sms'"), ("arch", "not a number"), ("sms +", "`cost`")]
 )
 def test_a_bad_cost_is_refused(what_if, cost, message):
     with pytest.raises(dse.InputError, match=message):
