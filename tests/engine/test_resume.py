@@ -105,7 +105,8 @@ def test_a_lost_chunk_is_noticed_and_computed_again(mixed, whole, tmp_path):
 
 
 @pytest.mark.parametrize("keep", ["all", "best"])
-def test_shards_divide_the_compiling_and_the_last_finishes_the_run(tmp_path, keep):
+def test_shards_divide_the_compiling_and_the_last_finishes_the_run(tmp_path, monkeypatch, keep):
+    monkeypatch.setattr("dse.engine.plan.MOST_VARIANTS", 1)  # or both variants would be one batch
     file = write_traced(tmp_path)
     alone = run_sweep(load(file), tmp_path / "alone", keep=keep, workers=1)
     first = run_sweep(load(file), tmp_path / "run", keep=keep, workers=1, shard=(1, 2)).progress()
