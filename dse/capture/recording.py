@@ -16,6 +16,7 @@ from dse.spec.launch import ELEMENT_BYTES
 
 MOST_SAMPLES = 24  # of the launches of one size whose data differs
 _SAMPLED_BYTES = 32 << 20  # or fewer, if their data takes more than this
+_MOST_SAVED_BYTES = 256 << 20  # after that, only a kernel with new buffers takes new data
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _RECENT = 64  # allocations whose last use is remembered
 
@@ -74,6 +75,7 @@ class Recording:
     def __init__(self, snapshots: Snapshots) -> None:
         self.snapshots = snapshots
         self._taken: dict[Hashable, Snapshot] = {}
+        self._latest: dict[Hashable, Snapshot] = {}  # of each kernel with buffers of some sizes
         self._recent: dict[int, int] = {}  # the sizes of allocations by their addresses, in the order of use
         self.tables: dict[tuple[Function, int], Table] = {}
         self.shapes: Counter[tuple[str, Extent, Extent]] = Counter()
@@ -124,12 +126,15 @@ class Recording:
             table.intervening_bytes += self._intervening_bytes(binding)
         return kind
 
-    def _sample(self, kind: Kind, binding: Binding, data: Hashable, is_free: bool) -> Snapshot | None:
+    def _sample(self, kind: Kind, binding: Binding, data: tuple[Hashable, ...], is_free: bool) -> Snapshot | None:
         """However many launches are to come, those of the lowest ranks are evenly spread among them."""
         family, rank = kind.family, kind.index * _GOLDEN % 1
         if not is_free and len(family.ranks) >= family.most_samples and rank > -family.ranks[0]:
             return None
-        before = self.snapshots.saved_bytes
+        before, layout = self.snapshots.saved_bytes, data[:-1]
+        if before > _MOST_SAVED_BYTES and not is_free and (earlier := self._latest.get(layout)):
+            doubt = "its later launches are traced on the data of earlier ones, to keep the capture small"
+            return earlier._replace(doubts=(*earlier.doubts, doubt))
         snapshot = self.snapshots.take(family.table.function, binding, optional=kind.index > 0)
         if snapshot and not is_free:
             if kind.index:
@@ -139,7 +144,7 @@ class Recording:
             while len(family.ranks) > family.most_samples:
                 heapq.heappop(family.ranks)
         if snapshot:
-            self._taken[data] = snapshot
+            self._taken[data] = self._latest[layout] = snapshot
         return snapshot
 
     def touch(self, allocations: Sequence[Allocation]) -> None:
