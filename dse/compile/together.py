@@ -13,7 +13,7 @@ from dse.compile.assemble import Assembly
 from dse.compile.listing import Op, listing_key, listings
 from dse.errors import CompileError, UnsupportedError
 
-_MOST_BYTES = 1 << 20  # of PTX in one run
+_MOST_BYTES = 4 << 20  # of PTX in one run
 _HEADER = re.compile(r"^[ \t]*\.(?:version|target|address_size)\b.*", re.MULTILINE)
 # These stand once for all variants, so that their addresses stay the same.
 _COMMON = re.compile(r"^(?:\.\w+ )?\.const\b[^;]*;|^\.extern \.func[^;]*;", re.MULTILINE)

@@ -17,8 +17,8 @@ F16, BF16, F32, F64, TF32, E4M3, E5M2 = range(101, 108)
     CONVERT, REAL_ADD, REAL_MULTIPLY, REAL_FMA, REAL_COMPARE, REAL_DIVIDE, REAL_MINIMUM, REAL_MAXIMUM, REAL_POWER,
     ROUND, SQRT, SINE, COSINE, LOG2, EXP2, TANH,
     LOAD_VALUE, STORE_VALUE, ATOMIC_VALUE, ACCESS, BALLOT, SHUFFLE, MATCH, REDUCE, BLOCK_SUM, CLOCK, SLEEP,
-    UNKNOWN,
-) = range(62)  # fmt: skip
+    BOX_AXIS, COPY_VALUES, UNKNOWN,
+) = range(64)  # fmt: skip
 FIRST_RARE, FIRST_REAL, FIRST_IMPURE = MINIMUM, CONVERT, LOAD_VALUE
 
 NEAREST, TOWARD_ZERO, DOWNWARD, UPWARD, TIES_AWAY = range(5)
@@ -29,6 +29,10 @@ LOAD, READ_ONLY_LOAD, STORE, ATOMIC = range(4)  # the kinds of access
 SIGNAL, NOTE = 4, 5
 # An access with a b is to a box of `b >> BOX_ROWS_SHIFT` rows, c bytes apart. The rest of b is the bytes of a row.
 BOX_ROWS_SHIFT, BOX_WORD_BYTES = 32, 32
+# COPY_VALUES fills the memory at a from a box of `mode` axes whose corner is at b. Each has had its BOX_AXIS, where c
+# packs its length and the start and end of what lies inside the tensor, and b is its stride. The first axis counts
+# bytes, and its b is the `swizzle_mode`.
+EXTENT_BITS = 20
 IDLE, WORKING = range(2)  # a SLEEP is for nanoseconds, or for as long as so many instructions while a unit works for it
 SWAP, LOCK = range(2)  # how an atomic is repeated: until no other update came between, or until its holder lets go
 
@@ -48,7 +52,8 @@ HEAP_BYTES = 8 << 20  # CUDA's default
 # How a basic block ends. Lanes whose guard is false go on to the next block instead.
 JUMP, JUMP_TABLE, CALL, RETURN, EXIT, TRAP, BARRIER, ARRIVE, LATCH = range(9)
 
-TURN = 16  # as the number of a barrier: the lanes only let the block's other warps have a turn
+# As the number of a barrier: the lanes only let the block's other warps have a turn. After a late one they go on last.
+TURN, LATE_TURN = 16, 17
 
 # What a register is to the loop that tracks it. A gap is the difference of the two sides of a comparison.
 VARIABLE, EXIT_GAP, INNER_GAP = range(3)

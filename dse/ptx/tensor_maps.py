@@ -18,14 +18,16 @@ FIELDS = {
     "global_dim": Field(40, 4),
     "box_dim": Field(60, 4),
     "elemtype": Field(80, 4),
+    "swizzle_mode": Field(84, 4),
 }
-USED_BYTES = 84
+USED_BYTES = 88
+SWIZZLE_BYTES = (0, 32, 64, 128)  # by `swizzle_mode`, which the driver numbers alike
 
 # By `elemtype` (PTX ISA 9.0, "Tensormap new_val validity"). Elements of 4 and 6 bits count as bytes of two.
 ELEMENT_BITS = (8, 16, 32, 32, 64, 64, 16, 32, 32, 64, 16, 32, 32, 4, 4, 6)
 
 
-def encode(shape: tuple[int, ...], box: tuple[int, ...], element_bytes: int) -> bytes:
+def encode(shape: tuple[int, ...], box: tuple[int, ...], element_bytes: int, swizzle_bytes: int) -> bytes:
     """Of a dense tensor whose last dimension is contiguous, with zeros where its address goes."""
     strides = [element_bytes * shape[-1]]
     for extent in shape[-2:0:-1]:
@@ -35,6 +37,7 @@ def encode(shape: tuple[int, ...], box: tuple[int, ...], element_bytes: int) -> 
         "global_dim": shape[::-1],
         "box_dim": box[::-1],
         "elemtype": [ELEMENT_BITS.index(8 * element_bytes)],
+        "swizzle_mode": [SWIZZLE_BYTES.index(swizzle_bytes)],
     }
     return packed(entries)
 

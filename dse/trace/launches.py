@@ -19,8 +19,7 @@ from dse.trace.signals import with_rings
 _PROGRAMS: WeakKeyDictionary[Module, dict[tuple[str, sampling.Grid], Program]] = WeakKeyDictionary()
 _RUNTIME = {"vprintf": "printf", "malloc": "malloc"}
 _UNWRITTEN = (
-    "a branch or an address depends on shared memory that a bulk copy fills, or that an mbarrier guards; "
-    "until a thread has stored there, it is taken to hold zeros"
+    "a branch or an address depends on shared memory that its own block has not filled; it is taken to hold zeros"
 )
 
 
@@ -52,7 +51,7 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
     trace = _trace(runner, census, launch.grid, samples)
     ran = (instruction for instruction, count in zip(program.instructions, trace.warp_counts, strict=True) if count)
     runner.caveats += filter(None, map(_caveat, ran))
-    if runner.memory.regions[c.SHARED]["read"] and _of_kind(program, c.SIGNAL).any():
+    if runner.is_steered_by(c.SHARED) and _of_kind(program, c.SIGNAL).any():
         runner.caveats.append(_UNWRITTEN)
     warnings = runner.warnings()
     return replace(trace, neighbours=neighbours, run=run, warnings=warnings, stragglers=stragglers, straggler=straggler)

@@ -102,7 +102,10 @@ def _pack(argument: Argument, place: str) -> Packed:
     if isinstance(argument, Buffer | Texture | Pointer):
         return Packed(bytes(POINTER_BYTES), ((0, argument),), POINTER_BYTES)
     if isinstance(argument, TensorMap):
-        data = tensor_maps.encode(argument.shape, argument.box, ELEMENT_BYTES[argument.buffer.type])
+        element_bytes = ELEMENT_BYTES[argument.buffer.type]
+        span_bytes = element_bytes * argument.box[-1] if argument.swizzle_bytes is None else argument.swizzle_bytes
+        swizzle_bytes = span_bytes if span_bytes in tensor_maps.SWIZZLE_BYTES else 0
+        data = tensor_maps.encode(argument.shape, argument.box, element_bytes, swizzle_bytes)
         return Packed(data, ((0, argument),), _MAP_ALIGNMENT)
     if isinstance(argument, Scalar):
         return _pack_scalar(argument, place)

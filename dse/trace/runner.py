@@ -138,15 +138,21 @@ class Runner:
         shapes = (self.regions.all[number].shape for number in self.buffers)
         return {buffer: shape for buffer, shape in enumerate(shapes) if shape}
 
+    def is_steered_by(self, region: int) -> bool:
+        """Whether what it held before the launch has reached a branch or an address."""
+        has_steered = self.state["steering_origins"] >> region % s.ORIGIN_BITS & 1
+        return bool(has_steered and self.memory.regions[region]["read"])
+
     def warnings(self) -> tuple[str, ...]:
         found = list(self.regions.warnings)
-        for region, seen in zip(self.regions.all, self.memory.regions, strict=True):
-            if region.default and seen["read"]:
+        for number, (region, seen) in enumerate(zip(self.regions.all, self.memory.regions, strict=True)):
+            if region.default and self.is_steered_by(number):
                 found.append(f"{region.name} is {region.default}")
             if seen["overrun"] and region.name:
                 found.append(f"the kernel reaches outside {region.name}, which has {region.bytes:,} bytes")
             elif seen["overrun"]:
                 found.append("the kernel follows a pointer that leads into no buffer; is every pointer given one?")
+        self.state["guessed"] &= bool(self.state["steering_origins"] & s.GUESSED)
         found += (text for flag, text in _CAVEATS.items() if self.state[flag])
         return tuple(f"{self.regions.kernel}: {text}" for text in dict.fromkeys(found + self.caveats))
 
@@ -173,4 +179,4 @@ def _registers(program: Program, launch: Launch, lanes: int) -> s.Registers:
     for axis, extent in enumerate(launch.block):
         values[c.THREAD_X + axis] = values[c.THREAD] // math.prod(launch.block[:axis]) % extent
         uniform[c.THREAD_X + axis] = extent == 1
-    return s.Registers(values, uniform, np.zeros((3, lanes)))
+    return s.Registers(values, uniform, np.zeros(program.registers, np.int64), np.zeros((3, lanes)))

@@ -45,6 +45,28 @@ def bank_passes(
 
 
 @compiled
+def copy_passes(sources: np.ndarray, targets: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray) -> np.ndarray:
+    """Of copies from L1 to shared memory. A lane moves once it has the banks of both, and the lowest has the choice."""
+    passes, read = np.zeros(len(mask), np.int64), np.empty(BANKS, np.int64)
+    for at in range(len(mask)):
+        word = np.int64(word_bytes[at])
+        group = PASS_BYTES // word
+        for first in range(0, WARP_THREADS, group):
+            waiting = np.int64(mask[at]) >> first & (1 << group) - 1
+            while waiting:
+                passes[at] += 1
+                read[:], written = -1, 0
+                for lane in range(group):
+                    if waiting >> lane & 1:
+                        source, target = sources[at, first + lane] // word, targets[at, first + lane] // word
+                        if read[source % group] < 0:
+                            read[source % group] = source
+                        if read[source % group] == source and not written >> target % group & 1:
+                            waiting, written = waiting ^ 1 << lane, written | 1 << target % group
+    return passes
+
+
+@compiled
 def _count(
     addresses: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:

@@ -53,6 +53,16 @@ def pick(x, y, stride, BLOCK: tl.constexpr):
     values = tl.load(x + at * stride)
     tl.store(y + at, values)
 """
+BY_DESCRIPTOR = """\
+import triton
+import triton.language as tl
+
+@triton.jit
+def repeat(lengths, out, first, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    rows, columns = tl.arange(0, ROWS)[:, None], tl.arange(0, COLUMNS)[None, :]
+    for at in range(tl.sum(lengths.load([first, 4]) * ((rows + columns) % 3))):
+        tl.store(out + at, 1.0)
+"""
 
 
 @pytest.fixture
@@ -102,6 +112,23 @@ def test_a_view_that_starts_off_16_bytes_is_loaded_by_the_word(source):
 def test_warnings_name_the_function_s_arguments(source, caplog):
     doubling(source, args=["f32[n]", "f32[n // 2]", "n"])
     assert "reaches outside argument y_ptr," in caplog.text
+
+
+@pytest.mark.parametrize("columns", [4, 8, 16, 64])  # each has another swizzle
+def test_lengths_that_come_by_a_descriptor(columns, tmp_path, caplog):
+    (tmp_path / "kernel.py").write_text(BY_DESCRIPTOR)
+    args = [f"tensor_map(i32[10, 36] = i * i % 7, [8, {columns}])", "f32[4096]", 3]
+    defines = {"ROWS": 8, "COLUMNS": columns, "num_warps": 1}
+    run = swept(tmp_path, entry="repeat", source=tmp_path / "kernel.py", defines=defines, grid=1, args=args)
+    inside = [(row, column) for row in range(10 - 3) for column in range(min(columns, 36 - 4))]
+    total = sum((36 * (3 + row) + 4 + column) ** 2 % 7 * ((row + column) % 3) for row, column in inside)
+    assert (run.explain().counters["global_stores"], caplog.text) == (total, "")
+
+
+def test_what_only_shares_memory_with_addresses_does_not_steer(tmp_path, caplog):
+    at = {"BN": 128, "num_stages": 3, "k": 512}
+    dse.sweep(BENCHMARKS / "matmul_roles.toml", out=tmp_path / "run", arch="h100-sxm", set=at, workers=1)
+    assert caplog.text == ""
 
 
 def test_a_changed_helper_is_compiled_again(source):

@@ -40,18 +40,28 @@ def test_a_box_is_read_and_written_once():
 
 
 def handed_over(folder, entry, *args):
-    kernel = {"source": KERNELS / "handing_over.cu", "block": 256, "grid": 1, "dynamic_shared": 1040, "args": args}
+    kernel = {"source": KERNELS / "handing_over.cu", "block": 256, "grid": 1, "dynamic_shared": 1056, "args": args}
     return dse.sweep(dse.Sweep(arch="h100-sxm", kernels={entry: kernel}), out=folder / "run", workers=1)
 
 
-def test_a_producer_hands_its_consumers_their_tiles(tmp_path):
+def test_a_producer_hands_its_consumers_their_tiles(tmp_path, caplog):
     run = handed_over(tmp_path, "schedule", "f32[128 * 200]", 200)
-    assert run.explain().counters["global_stores"] == pytest.approx(4 * 200, abs=4 * 2)  # the ring has two slots
+    assert (run.explain().counters["global_stores"], caplog.text) == (4 * 200, "")
 
 
-def test_indices_that_come_by_a_bulk_copy_get_a_warning(tmp_path, caplog):
-    handed_over(tmp_path, "gather", "i32[256] = i", "f32[256]", "f32[256]")
-    assert "shared memory that a bulk copy fills" in caplog.text
+def test_lengths_that_a_producer_copies_in_bulk(tmp_path, caplog):
+    run = handed_over(tmp_path, "fill_rows", "i32[3 * 128] = 1 + i // 32", "f32[128 * 12]", 3)
+    assert (run.explain().counters["global_stores"], caplog.text) == (sum(range(1, 13)), "")
+
+
+def test_lengths_at_their_default_get_a_warning_through_a_bulk_copy(tmp_path, caplog):
+    handed_over(tmp_path, "fill_rows", "i32[3 * 128]", "f32[128 * 12]", 3)
+    assert "argument 1 is an integer buffer left at its default" in caplog.text
+
+
+def test_a_multicast_from_another_block_gets_a_warning(tmp_path, caplog):
+    handed_over(tmp_path, "unfilled", "f32[256]")
+    assert "shared memory that its own block has not filled" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,13 @@ from dse.compile.assemble import Assembly
 from dse.compile.triton import client
 from dse.compile.variants import Compiled
 from dse.errors import InputError, UnsupportedError
+from dse.ptx.tensor_maps import SWIZZLE_BYTES
 from dse.spec.launch import NOTHING, Argument, Buffer, Launch, Pointer, Scalar, Struct, TensorMap
 from dse.workload.record import WARP_THREADS
 
 OLDEST_CC = 50
 _TARGETS = (50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 120, 121)  # of Triton's own ptxas
 _THOR = 110  # which that knows only under an older name
-_SWIZZLE_BYTES = (0, 32, 64, 128)  # by the driver's code
 
 Pointee = Buffer | TensorMap | Pointer
 
@@ -97,4 +97,4 @@ def _parameter(data: Any, pointees: list[Pointee]) -> Argument:
         return pointee
     if "box" not in data:
         return pointee.buffer
-    return replace(pointee, box=tuple(data["box"]), swizzle_bytes=_SWIZZLE_BYTES[data["swizzle"]])
+    return replace(pointee, box=tuple(data["box"]), swizzle_bytes=SWIZZLE_BYTES[data["swizzle"]])

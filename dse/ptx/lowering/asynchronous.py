@@ -1,20 +1,35 @@
 """Work that one thread starts and other units do: bulk copies, the products of warpgroups and of tensor memory.
 
-No values move. A copy logs the box that it covers, and everything logs the `mbarrier` that it signals.
+A copy logs the box that it covers and moves its values at once. Everything logs the `mbarrier` that it signals.
 """
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from dse.ptx import Address, Operand
 from dse.ptx import codes as c
 from dse.ptx.codes import ATOMIC, LOAD, STORE
-from dse.ptx.lowering.accesses import Place, log, place_of, touch
+from dse.ptx.lowering.accesses import ACCESS_RULES, Place, log, place_of, touch
 from dse.ptx.lowering.arithmetic import unknown_results
 from dse.ptx.lowering.context import Context
 from dse.ptx.tensor_maps import ELEMENT_BITS, FIELDS, MAX_RANK, USED_BYTES
 
 _PRODUCT_INSTRUCTIONS = 256  # what a product adds to a warp's time, so that the warps that multiply are the slowest
+
+
+class _Axis(NamedTuple):
+    """Of a box, in registers. The first axis counts bytes, and has the `swizzle_mode` for a stride."""
+
+    stride: int
+    length: int
+    before: int  # of that, what lies before the tensor
+    inside: int
+
+
+class _Box(NamedTuple):
+    start: Place  # of the part that is inside its tensor
+    axes: list[_Axis]
 
 
 def _signal(at: Context, barrier: Operand) -> None:
@@ -38,15 +53,23 @@ def _bulk_copy(at: Context) -> None:
     to_space, from_space = (word for word in at.modifiers if word in ("global", "shared"))
     far = target if to_space == "global" else source
     if "tensor" in at.modifiers:
-        boxes, row_bytes, rows, pitch = _boxes(at, far)
+        boxes = _boxes(at, far)
     else:
-        boxes, rows, pitch = [place_of(at, far, "global")], out.constant(1), c.ZERO
-        row_bytes = out.field(at.value(rest.pop(0)), 0, c.U32)
+        size = out.field(at.value(rest.pop(0)), 0, c.U32)
+        boxes = [_Box(place_of(at, far, "global"), [_Axis(c.ZERO, size, c.ZERO, size)])]
+    row_bytes, rows, pitch = boxes[0].axes[0].inside, out.constant(1), c.ZERO
+    for axis in boxes[0].axes[1:]:  # the rows of a box that is deep in three dimensions or more are taken to lie evenly
+        pitch = out.emit(c.SELECT, axis.stride, pitch, out.compare("eq", rows, out.constant(1), c.U64))
+        rows = out.emit(c.MULTIPLY_ADD, rows, axis.inside)
+    if "tensor" not in at.modifiers:
+        _move(at, place_of(at, target, to_space), [boxes[0]._replace(start=place_of(at, source, from_space))])
+    elif to_space == "shared":
+        _move(at, place_of(at, target, to_space), boxes)
     if "global" in at.modifiers:
         kind = LOAD if from_space == "global" else ATOMIC if "reduce" in at.modifiers else STORE
         extent = out.emit(c.MULTIPLY_ADD, rows, out.constant(1 << c.BOX_ROWS_SHIFT), row_bytes)
         for box in boxes:
-            log(at, kind, box, c.BOX_WORD_BYTES, values=(extent, pitch))
+            log(at, kind, box.start, c.BOX_WORD_BYTES, values=(extent, pitch))
     copies = out.constant(len(boxes))
     if to_space == "shared":
         _signal(at, rest[0])
@@ -56,11 +79,26 @@ def _bulk_copy(at: Context) -> None:
     _note(at, out.emit(c.MULTIPLY_ADD, out.emit(c.MULTIPLY_ADD, rows, row_bytes), copies))
 
 
-def _boxes(at: Context, operand: Operand) -> tuple[list[Place], int, int, int]:
-    """Where the part of a box that is inside its tensor starts; the bytes of its rows, their number and their pitch.
+def _move(at: Context, target: Place, boxes: list[_Box]) -> None:
+    out = at.out
+    for start, axes in boxes:
+        # This load is only there to tie the copy to the buffer and the stores that it reads.
+        chain = touch(at, c.LOAD_VALUE, start, 1, cooperates=True)
+        if "reduce" in at.modifiers:
+            chain = out.emit(c.UNKNOWN, chain)
+        corner = out.immediate(c.ADD, start.register, start.offset)
+        if start.window:
+            corner = out.immediate(c.ADD, out.field(corner, 0, c.U32), start.window << c.REGION_SHIFT)
+        for number, axis in enumerate(axes):
+            extents = out.pack((axis.length, axis.before, out.emit(c.ADD, axis.before, axis.inside)), c.EXTENT_BITS)
+            chain = out.emit(c.BOX_AXIS, chain, axis.stride, extents, mode=number)
+            back = out.emit(c.MULTIPLY_ADD, axis.before, axis.stride) if number else axis.before
+            corner = out.emit(c.SUBTRACT, corner, back)
+        touch(at, c.COPY_VALUES, target, 0, corner, chain, mode=len(axes))
+        target = target._replace(register=out.emit(c.ADD, target.register, axes[0].length))
 
-    Rows of a box that is deep in three dimensions or more are taken to lie evenly.
-    """
+
+def _boxes(at: Context, operand: Operand) -> list[_Box]:
     assert isinstance(operand, Address)
     out, tensor_map = at.out, Place(at.value(operand.base or 0), operand.offset)
 
@@ -75,25 +113,25 @@ def _boxes(at: Context, operand: Operand) -> tuple[list[Place], int, int, int]:
     def in_bytes(elements: int) -> int:
         return out.immediate(c.SHIFT_RIGHT, out.emit(c.MULTIPLY_ADD, elements, half_bytes), 1)
 
-    def inside(axis: int, coordinate: Operand) -> tuple[int, int]:
-        """The first index and the length."""
+    def inside(axis: int, coordinate: Operand) -> tuple[int, int, int, int]:
+        """The first index inside the tensor, and the last fields of `_Axis`."""
         first, limit = out.field(at.value(coordinate), 0, c.S32), field("global_dim", axis)
-        low, high = (out.clamp(end, c.ZERO, limit) for end in (first, out.emit(c.ADD, first, field("box_dim", axis))))
-        return low, out.emit(c.SUBTRACT, high, low)
+        length = field("box_dim", axis)
+        low, high = (out.clamp(end, c.ZERO, limit) for end in (first, out.emit(c.ADD, first, length)))
+        return low, length, out.clamp(out.emit(c.SUBTRACT, low, first), c.ZERO, length), out.emit(c.SUBTRACT, high, low)
 
     column, *others = operand.coordinates
-    first_column, columns = inside(0, column)
+    first_column, *columns = inside(0, column)
+    axes = [_Axis(field("swizzle_mode"), *map(in_bytes, columns))]
     start = out.emit(c.ADD, field("global_address"), in_bytes(first_column))
     if re.search("gather4|scatter4", at.instruction.opcode):  # the other coordinates each name a row
         starts = (out.emit(c.MULTIPLY_ADD, inside(1, row)[0], field("global_stride"), start) for row in others)
-        return [*map(Place, starts)], in_bytes(columns), out.constant(1), c.ZERO
-    rows, pitch = out.constant(1), c.ZERO
+        return [_Box(Place(start), axes) for start in starts]
     for axis, coordinate in enumerate(others, 1):
-        (first, length), stride = inside(axis, coordinate), field("global_stride", axis - 1)
+        (first, *extents), stride = inside(axis, coordinate), field("global_stride", axis - 1)
         start = out.emit(c.MULTIPLY_ADD, first, stride, start)
-        pitch = out.emit(c.SELECT, stride, pitch, out.compare("eq", rows, out.constant(1), c.U64))
-        rows = out.emit(c.MULTIPLY_ADD, rows, length)
-    return [Place(start)], in_bytes(columns), rows, pitch
+        axes.append(_Axis(stride, *extents))
+    return [_Box(Place(start), axes)]
 
 
 def _tensor_map(at: Context) -> None:
@@ -146,11 +184,6 @@ def _tensor_memory(at: Context) -> None:
         _weigh(at)
 
 
-def _send(at: Context) -> None:
-    """`st.async` and `red.async`, into another block's shared memory."""
-    log(at, STORE, place_of(at, at.operands[0]), at.instruction.moved_bytes)
-
-
 def _in_same_block(at: Context) -> None:
     """A block's own shared memory stands in for that of the others in its cluster."""
     at.assign(at.value(at.operands[1]))
@@ -164,8 +197,8 @@ def _cluster_barrier(at: Context) -> None:
 
 ASYNCHRONOUS_RULES: dict[str, Callable[[Context], None]] = {
     "cp": _copy,
-    "st": _send,
-    "red": _send,
+    "st": ACCESS_RULES["st"],
+    "red": ACCESS_RULES["red"],
     "barrier": _cluster_barrier,
     "tensormap": _tensor_map,
     "wgmma": _warpgroup_product,

@@ -1,25 +1,47 @@
-"""Tensor-core instructions. Their accesses are logged as the plain ones that they amount to; no value is computed."""
+"""Tensor-core instructions. Their accesses are logged as the plain ones that they amount to; no product is computed."""
 
 import re
 from collections.abc import Callable
 
 from dse.ptx import codes as c
 from dse.ptx.codes import LOAD, STORE
-from dse.ptx.lowering.accesses import Place, log, place_of
-from dse.ptx.lowering.arithmetic import unknown_results
+from dse.ptx.lowering.accesses import Place, log, place_of, touch
+from dse.ptx.lowering.arithmetic import parts, unknown_results
 from dse.ptx.lowering.context import Context
 from dse.ptx.lowering.emitter import width
 
 _ROW_BYTES = 16  # of the 8 x 8 matrices that `ldmatrix` moves
 
 
-def _move_matrices(at: Context) -> None:
+def move_matrices(at: Context) -> None:
+    """The values of 8 x 8 matrices. Eight lanes name the rows of each."""
+    out, loads, is_transposed = at.out, at.base == "ldmatrix", "trans" in at.modifiers
+    place, bytes, values = place_of(at, at.operands[loads]), 2 if is_transposed else 4, []
+    line, pair = out.immediate(c.SHIFT_RIGHT, at.lane(), 2), out.immediate(c.AND, c.THREAD, 3)
+    row, column = (out.immediate(c.SHIFT_LEFT, pair, 1), line) if is_transposed else (line, pair)
+    for matrix, register in enumerate(parts(at.operands[not loads])):
+        pieces = []
+        for piece in range(4 // bytes):
+            start = out.emit(c.SHUFFLE, place.register, out.immediate(c.ADD, row, 8 * matrix + piece))
+            own = place._replace(register=out.emit(c.MULTIPLY_ADD, column, out.constant(bytes), start))
+            if loads:
+                pieces.append(touch(at, c.LOAD_VALUE, own, bytes))
+            else:
+                touch(at, c.STORE_VALUE, own, bytes, out.immediate(c.SHIFT_RIGHT, at.value(register), 16 * piece))
+        values.append(out.pack(pieces, 8 * bytes))
+    if loads:
+        at.assign(*values)
+
+
+def _access_matrices(at: Context) -> None:
     """Each of eight lanes, or of sixteen, names one row of a matrix."""
     loads, matrices = at.base == "ldmatrix", int((at.choice(("x1", "x2", "x4")) or "")[1:])
     rows = 16 if "m16n16" in at.modifiers else 8
     names_a_row = at.out.compare("lt", at.lane(), at.out.constant(rows * matrices), c.U32)
     log(at, LOAD if loads else STORE, place_of(at, at.operands[loads]), _ROW_BYTES, condition=names_a_row)
-    if loads:
+    if "m8n8" in at.modifiers:
+        move_matrices(at)
+    elif loads:
         unknown_results(at)
 
 
@@ -63,7 +85,7 @@ def _move_tile(at: Context) -> None:
 
 
 MATRIX_RULES: dict[str, Callable[[Context], None]] = {
-    "ldmatrix": _move_matrices,
-    "stmatrix": _move_matrices,
+    "ldmatrix": _access_matrices,
+    "stmatrix": _access_matrices,
     "wmma": _move_tile,
 }

@@ -58,6 +58,7 @@ def lower(module: Module, entry: Function) -> Program:
     blocks_alike = not reads_block_index(operation for operation in operations if operation.level == c.STEERS)
 
     regroups = regroups_blocks(operations)
+    _let_producers_lead(blocks, linker)
 
     calls = reachable_functions(functions)
     recursive = {name for name, called in calls.items() if name in called}
@@ -115,6 +116,18 @@ def reachable_functions(functions: dict[str, list[BasicBlock]]) -> dict[str, set
             if middle in reached:
                 reached |= callees[middle]
     return callees
+
+
+def _let_producers_lead(blocks: list[BasicBlock], linker: Linker) -> None:
+    """Warps that wait on an mbarrier and then read what steers them go on after those that may hand it over."""
+    waiting = None
+    for block in blocks:
+        if waiting and any(item.code == c.LOAD_VALUE and item.window == c.SHARED for item in block.operations):
+            waiting.a = linker.constant(c.LATE_TURN)
+        if block.ending == c.BARRIER and linker.constants.get(block.a) == c.TURN:
+            waiting = block
+        elif block.ending == c.LATCH and waiting and waiting.loop and block.loop is waiting.loop.parent:
+            waiting = None  # the end of the loop around that of its tries
 
 
 def _entered_sideways(blocks: list[BasicBlock]) -> set[Loop]:

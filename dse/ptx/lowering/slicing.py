@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from dse.ptx import codes as c
 from dse.ptx.lowering.emitter import BasicBlock, Operation
 
-READS, WRITES = (c.LOAD_VALUE, c.ATOMIC_VALUE), (c.STORE_VALUE, c.ATOMIC_VALUE)
+READS, WRITES = (c.LOAD_VALUE, c.ATOMIC_VALUE), (c.STORE_VALUE, c.ATOMIC_VALUE, c.COPY_VALUES)
 _KEEPS_POINTER = (c.MOVE, c.ADD, c.SUBTRACT, c.AND, c.OR, c.XOR, c.EXTEND, c.SELECT)
 
 _REGROUPS = (c.DIVIDE, c.REMAINDER, c.MULTIPLY_HIGH, c.SHIFT_RIGHT, c.AND, c.LOAD_VALUE)
@@ -114,6 +114,8 @@ def pointer_sources(operation: Operation) -> tuple[int, ...]:
     """The sources that the result may point into the same object as."""
     if operation.code == c.MULTIPLY_ADD:
         return (operation.c,)
+    if operation.code == c.SHUFFLE:
+        return (operation.a,)
     return (operation.a, operation.b) if operation.code in _KEEPS_POINTER else ()
 
 

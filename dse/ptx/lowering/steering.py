@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dse.ptx import codes as c
 from dse.ptx.codes import LOCK, SWAP
 from dse.ptx.lowering.emitter import Operation
-from dse.ptx.lowering.slicing import READS, Dependences
+from dse.ptx.lowering.slicing import READS, WRITES, Dependences
 
 # An update through one of these changes its word every time. A minimum or a maximum soon stops doing so.
 _ACCUMULATES = (c.ADD, c.SUBTRACT, c.MULTIPLY_ADD, c.REAL_ADD, c.REAL_MULTIPLY, c.REAL_FMA, c.REAL_DIVIDE)
@@ -30,7 +30,7 @@ class Spread:
         while unvisited:
             for user in self._users[unvisited.pop()]:
                 results = {user.result}
-                if user.code in (c.STORE_VALUE, c.ATOMIC_VALUE):
+                if user.code in WRITES:
                     results.update(read.result for read in unread if self._dependences.may_alias(read, user))
                     unread = [read for read in unread if read.result not in results]
                 unvisited += results - reached

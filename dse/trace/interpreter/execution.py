@@ -10,8 +10,8 @@ from dse.ptx.meaning.integers import combine, evaluate_integer
 from dse.ptx.meaning.reals import evaluate_real
 from dse.trace.interpreter.counting import count_sleep, count_work
 from dse.trace.interpreter.logging import log_access, log_by_lane
-from dse.trace.interpreter.memory import load, locate, store, update
-from dse.trace.interpreter.state import COUNTING, LOGGING, WARPS, Log, Memory, Registers
+from dse.trace.interpreter.memory import copy_boxes, load, locate, store, update
+from dse.trace.interpreter.state import COUNTING, GUESSED, LOGGING, WARPS, Log, Memory, Registers
 
 
 @compiled
@@ -57,6 +57,7 @@ def _collective(state: Any, operation: Any, a: np.ndarray, b: np.ndarray, out: n
                 result = state.cycles
             elif code == c.UNKNOWN:  # small, as an integer or as a real
                 result, state.guessed = mix(state.effort + lane) & 0x3F, True
+                state.origins |= GUESSED
             out[lane] = result
         if code == c.MATCH and present and state.mode == LOGGING:
             state.matches += state.weight[WARPS]
@@ -83,7 +84,7 @@ def _fill(row: np.ndarray, value: int) -> None:
 
 @inlined
 def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers, memory: Memory, log: Log) -> None:
-    values, uniform = registers.values, registers.uniform
+    values, uniform, origins = registers.values, registers.uniform, registers.origins
     first, end, guard = state.first_lane, state.end_lane, -1
     level = c.STEERS if state.mode == COUNTING else c.ADDRESSES
     leader, everyone = first + trailing_zeros(state.active[first >> 5]), True
@@ -96,6 +97,9 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
         if guard != c.ZERO or operation.guard != c.ZERO:
             guard = operation.guard
             ballot(state, registers, guard, state.active, state.guarded)
+        state.origins = origins[operation.a] | origins[operation.b] | origins[operation.c] | origins[operation.guard]
+        if code == c.ACCESS or code == c.SLEEP or code == c.MATCH:
+            state.steering_origins |= state.origins
         if code == c.ACCESS:
             if operation.b == c.ZERO:
                 log_access(state, log, memory.regions, operation, bases, np.int64(block.accesses))
@@ -113,6 +117,15 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
         if code == c.STORE_VALUE:
             store(state, memory, operation, bases, values[operation.b])
             state.effort += 4 + (end - first >> 1)
+            continue
+        if code == c.COPY_VALUES:
+            copy_boxes(state, memory, operation, bases, values[operation.b])
+            continue
+        if code == c.BOX_AXIS:
+            for lane in range(first, end):
+                state.strides[operation.mode, lane] = values[operation.b, lane]
+                state.extents[operation.mode, lane] = values[operation.c, lane]
+            origins[operation.result] = state.origins
             continue
         alike = uniform[operation.a] and uniform[operation.b] and uniform[operation.c] and guard == c.ZERO
         if code == c.LOAD_VALUE:
@@ -138,6 +151,7 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
         if not operation.temporary and not (alike and whole):
             _blend(state.guarded, values[row], values[operation.result], first, end)
         uniform[operation.result] = alike and whole
+        origins[operation.result] = state.origins | (0 if whole else origins[operation.result])
 
 
 @compiled

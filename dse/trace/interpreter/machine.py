@@ -82,6 +82,7 @@ def _finish(state: Any, block: Any, flow: Flow, loops: Loops, registers: Registe
     if ending == c.JUMP and not block.targets:
         push(state, flow.groups, following, state.active, ready)
         return
+    state.steering_origins |= registers.origins[block.guard] | registers.origins[block.a] | registers.origins[block.b]
     ballot(state, registers, np.int64(block.guard), state.active, state.taken)
     if ending == c.JUMP:
         target = np.int64(flow.targets[block.first_target])
@@ -97,8 +98,9 @@ def _finish(state: Any, block: Any, flow: Flow, loops: Loops, registers: Registe
         splits = scheduling.branch_by_index(state, block, flow, registers.values[block.a])
     elif ending == c.TRAP and scheduling.lane_count(state, state.taken):
         state.status = s.TRAPPED
-    elif ending == c.BARRIER and registers.values[block.a, state.first_lane] == c.TURN:
-        waits = ready if _has_company(state, block, flow, loops) else np.int64(s.YIELDED)
+    elif ending == c.BARRIER and registers.values[block.a, state.first_lane] in (c.TURN, c.LATE_TURN):
+        waits = np.int64(s.YIELDED if registers.values[block.a, state.first_lane] == c.TURN else s.DEFERRED)
+        waits = ready if _has_company(state, block, flow, loops) else waits
         push(state, flow.groups, following, state.taken, waits)
     elif ending == c.BARRIER or ending == c.ARRIVE:
         scheduling.arrive(state, block, flow.groups, registers.values)
@@ -107,8 +109,10 @@ def _finish(state: Any, block: Any, flow: Flow, loops: Loops, registers: Registe
 
 
 @compiled
-def _start(state: Any, index: np.ndarray, values: np.ndarray, flow: Flow) -> None:
-    number, threads = 0, 1
+def _start(state: Any, index: np.ndarray, registers: Registers, flow: Flow) -> None:
+    values, number, threads = registers.values, 0, 1
+    for row in range(len(registers.origins)):
+        registers.origins[row] = 0
     for axis in range(2, -1, -1):
         number = number * values[c.BLOCKS_X + axis, 0] + index[axis]
         threads *= values[c.THREADS_X + axis, 0]
@@ -142,7 +146,7 @@ def run_blocks(
     for number in range(len(indices)):
         if number % 2 == 0 and budget <= 0:
             return number
-        _start(state, indices[number], registers.values, flow)
+        _start(state, indices[number], registers, flow)
         while state.status == s.RUNNING:
             if scheduling.pop(state, flow.groups):
                 if state.end_lane:
@@ -156,7 +160,7 @@ def run_blocks(
                     elif 0 < state.last_step < state.steps:
                         _abandon(state, loops)
             elif state.groups > state.first_group:
-                if not wake(state, flow.groups, np.int64(s.YIELDED), np.int64(s.YIELDED)):
+                if not scheduling.next_turn(state, flow.groups):
                     wake(state, flow.groups, np.int64(0), np.int64(s.BARRIERS - 1))
                     close_path(state, counts)
             elif state.depth:

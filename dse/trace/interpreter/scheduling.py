@@ -76,6 +76,18 @@ def wake(state: Any, groups: np.ndarray, lowest: int, highest: int) -> bool:
 
 
 @compiled
+def next_turn(state: Any, groups: np.ndarray) -> bool:
+    """Readies the groups that have let the others run, and says whether there were any."""
+    due, yielded = np.int64(s.DUE), np.int64(s.YIELDED)
+    if wake(state, groups, due, due):
+        return True
+    for group in groups[state.first_group : state.groups]:
+        if group.waits == s.DEFERRED:
+            group.waits = due
+    return wake(state, groups, yielded, yielded) or wake(state, groups, due, due)
+
+
+@compiled
 def arrive(state: Any, block: Any, groups: np.ndarray, values: np.ndarray) -> None:
     """A barrier with a count opens when that is reached; any barrier opens once nothing else can run."""
     leader = state.first_lane + trailing_zeros(state.active[state.first_lane >> 5])
@@ -125,6 +137,7 @@ def _swap_frame(state: Any, caller: Any, flow: Flow, registers: Registers, direc
         for lane in range(len(own)):
             target[lane] = source[lane]
         registers.uniform[caller.first_saved + row] = False
+        registers.origins[caller.first_saved + row] = -1  # they are not kept
     for lane in range(32 * state.warps):
         registers.values[c.STACK, lane] += direction * state.frame_bytes
     state.effort += rows * state.warps
@@ -157,7 +170,7 @@ def waiting_inside(state: Any, groups: np.ndarray, loop: Any) -> int:
     waits = s.READY
     for group in groups[state.first_group : state.groups]:
         if loop.header <= group.block < loop.latch and waits != s.YIELDED:
-            waits = group.waits
+            waits = max(s.YIELDED, group.waits)
     return waits
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.ptx.codes import record
+from dse.ptx.tensor_maps import MAX_RANK
 
 MAX_WARPS = 32
 MAX_LANES = 32 * MAX_WARPS
@@ -14,10 +15,15 @@ BARRIERS = 16
 COUNTING, LOGGING, PREVIEWING = range(3)  # a preview logs only the first step of each global access
 UNLOGGED, ON_CHIP, PER_THREAD, DEVICE_WIDE = range(4)  # the reach of a region
 RUNNING, ENDLESS, TRAPPED, TOO_DEEP = range(4)
-READY, YIELDED = -1, -2  # what a group waits for, if not a barrier
+# What a group waits for, if not a barrier: the next round of turns, the end of that round, or the end of this one.
+READY, YIELDED, DEFERRED, DUE = -1, -2, -3, -4
 OBSERVING, PLANNING, WARMING, SAMPLING = range(4)
 WARPS, LANES, PATH, TAKEN, DIVERGENT = range(5)  # what is counted for each basic block
 SPUN_CYCLES, SPUN_NS, SLEPT_NS, COUNTERS = range(5, 9)  # and how long the slowest warp is idle, all under the first
+
+# A value's origins are a bit for each region whose contents it comes from, and one for results that are not computed.
+ORIGIN_BITS = 62
+GUESSED = 1 << ORIGIN_BITS
 
 MASK = ("i8", MAX_WARPS)  # a bit for each lane
 
@@ -41,6 +47,10 @@ STATE = record(
     rows="i8", steps="i8", clock="f8",
     last_step="i8",  # if not 0, a block is left unfinished after so many
     places=("i8", MAX_LANES),
+    strides=("i8", (MAX_RANK, MAX_LANES)), extents=("i8", (MAX_RANK, MAX_LANES)),  # of the boxes to be copied
+    origins="i8",  # of the operation's result
+    steering_origins="i8",  # of all that has reached a branch or an address
+    copied="?",
     stood_in="?", guessed="?", overlay_full="?", timed="?", skimmed="?",
 )  # fmt: skip
 
@@ -63,7 +73,8 @@ REGION = record(
     read="?", overrun="?",
 )  # fmt: skip
 
-WORD = record(key="i8", epoch="i8", value="i8", written="i8")  # eight bytes that a store changed, and a mask of which
+# Eight bytes that a store changed, and a mask of which. If a copy brought the others, `source` is their address.
+WORD = record(key="i8", epoch="i8", value="i8", written="i8", source="i8", origins="i8")
 
 SITE = record(steps="i8", reached="f8", requests="f8", logged="f8", noted=("f8", 2))
 ROW = record(
@@ -88,6 +99,7 @@ class Log(NamedTuple):
 class Registers(NamedTuple):
     values: np.ndarray  # [register, lane]
     uniform: np.ndarray  # whether all lanes agree, so that one can be computed for all
+    origins: np.ndarray  # of any lane's value
     reals: np.ndarray  # scratch rows
 
 

@@ -92,7 +92,9 @@ class Machine:
             (line, round(turns, 1) * max(macs / usual.macs_per_clk, operand_bytes / usual.shared_bytes_per_clk))
             for line, (macs, operand_bytes, _, turns) in products.items()
         )
-        return Units(tuple(cycles), *units.sort_rings(self._outline.instructions, trace.rings), self._remote_lines)
+        turns = round(max((product.turns for product in products.values()), default=1.0), 1)
+        rings = units.sort_rings(self._outline.instructions, trace.rings)
+        return Units(tuple(cycles), turns, *rings, self._remote_lines)
 
     def execute(self, trace: Trace, stack_bytes: int) -> Execution:
         counts = self._outline.counts(trace)

@@ -128,7 +128,7 @@ class Timeline:
         self.branch_overlap_cycles = _BRANCH_OVERLAP_CYCLES if cc >= _FIRST_WITH_THESE_STALLS else 0
         self._cc = cc
         self._code, self._remote_lines = code, units.remote_lines
-        self._product_cycles = dict(units.product_cycles)
+        self._product_cycles, self._others_share = dict(units.product_cycles), 1 - 1 / units.turns
         self._copy_rings, self._product_rings = dict(units.copy_rings), dict(units.product_rings)
         self._decoded = {block: [self._decode(op) for op in code.blocks[block]] for block in flow.order}
         self.paths: dict[int, Path] = {}
@@ -139,11 +139,12 @@ class Timeline:
         self._backlogs: dict[int, float] = {}  # of products, at a block's wait for copies
 
         ends: dict[int, _State] = {}
-        first_waits = self._sweep(flow, flow.predecessors, ends)
-        for _ in range(_FURTHER_SWEEPS if flow.loops and units.product_cycles else 0):
-            self._sweep(flow, flow.predecessors | flow.latches, ends)
+        first_waits = self._sweep(flow.order, flow.predecessors, ends)
+        looping = [at for at, block in enumerate(flow.order) if flow.nests[block]]
+        for _ in range(_FURTHER_SWEEPS if looping and units.product_cycles else 0):
+            self._sweep(flow.order[looping[0] : looping[-1] + 1], flow.predecessors | flow.latches, ends)
         # A second sweep comes into each loop from the end of its own last trip.
-        self.waits = self._sweep(flow, flow.predecessors | flow.latches, ends) if flow.loops else first_waits
+        self.waits = self._sweep(flow.order, flow.predecessors | flow.latches, ends) if flow.loops else first_waits
         # That misses the loads from before a loop that only its first trip waits for.
         steady = {load for wait in self.waits for load in wait.loads}
         for wait in reversed(first_waits):
@@ -184,9 +185,9 @@ class Timeline:
             )
             wait.groups_ahead = max(0, wait.groups_ahead - min(in_flight, default=0))
 
-    def _sweep(self, flow: Flow, ways_in: dict[int, list[int]], ends: dict[int, _State]) -> list[Wait]:
+    def _sweep(self, blocks: list[int], ways_in: dict[int, list[int]], ends: dict[int, _State]) -> list[Wait]:
         waits: list[Wait] = []
-        for block in flow.order:
+        for block in blocks:
             ends[block] = self._walk(block, _merged([ends[before] for before in ways_in[block]]), waits)
         return waits
 
@@ -209,6 +210,7 @@ class Timeline:
         spent = dict.fromkeys(Path._fields, 0.0)
         busy_until = {"sfu_waits": 0.0, "shared_waits": 0.0}
         now = stalled = beside = 0.0
+        others_cycles = 0.0  # of the other warpgroups' turns at the last product, unless a barrier has come since
 
         def stall(until: float, charge: str) -> None:
             nonlocal now
@@ -218,6 +220,7 @@ class Timeline:
 
         ops, decoded = self._code.blocks[block], self._decoded[block]
         for at, (op, (written, read, slots, charge)) in enumerate(zip(ops, decoded, strict=True)):
+            base = op.base
             if state.groups and (end := self._awaited_products(op, state)) > now - usual.product:
                 stalled, now = stalled + max(0.0, end - now), max(now, end)
                 stall(end + usual.product, "fixed_cycles")
@@ -228,16 +231,22 @@ class Timeline:
                 stall(finished.ready, finished.charge)
 
             ready = now + latency[charge]
-            if charge in busy_until and op.base != "LDC":
+            if charge in busy_until and base != "LDC":
                 ready = max(now, busy_until[charge]) + latency[charge]
                 busy_until[charge] = ready - latency[charge] + _interval_cycles(op, charge)
+            if base in opcodes.PRODUCTS:
+                # Those turns fill the gap between two products that are awaited one by one.
+                beside += min(others_cycles, max(0.0, now - state.tensor_until))
+                others_cycles = self._others_share * self._product_cycles.get(op.line, 0.0)
+            elif base == "BAR":
+                others_cycles = 0.0
             if self._product_cycles or self._copy_rings:
                 self._start_or_await(op, block, now, state, waits)
-            if op.line in self._remote_lines and op.base in opcodes.MEMORY_LOADS:
+            if op.line in self._remote_lines and base in opcodes.MEMORY_LOADS:
                 state.pending.append(_Pending(op.write_scoreboard, now + usual.remote, "fixed_cycles"))
-            elif op.base in ("LDGSTS", "LDGDEPBAR"):  # a copy, or the end of a group of them
+            elif base in ("LDGSTS", "LDGDEPBAR"):  # a copy, or the end of a group of them
                 state.copies.append(_Pending(_ASYNC_SCOREBOARD, now, charge, (block, at)))
-            elif op.base in opcodes.MEMORY_LOADS:
+            elif base in opcodes.MEMORY_LOADS:
                 # Texture fetches return in order, so one may have no scoreboard and rely on a later one's.
                 state.pending.append(_Pending(op.write_scoreboard, now, charge, (block, at)))
             elif op.write_scoreboard == NO_SCOREBOARD:
@@ -248,14 +257,14 @@ class Timeline:
                 state.pending.append(_Pending(op.read_scoreboard, now + _OPERAND_READ_CYCLES, "fixed_cycles"))
 
             spent["issues"] += slots
-            spent["barriers"] += op.base == "BAR" and ".ARV" not in op.opcode
-            spent["fences"] += op.base == "MEMBAR" and ".CTA" not in op.opcode
-            spent["cluster_barriers"] += op.base == "UCGABAR_WAIT"
+            spent["barriers"] += base == "BAR" and ".ARV" not in op.opcode
+            spent["fences"] += base == "MEMBAR" and ".CTA" not in op.opcode
+            spent["cluster_barriers"] += base == "UCGABAR_WAIT"
             stated = now + op.stall
             now += slots * usual.issue
             if stalls_are_stated:
                 # Joining a warp's lanes again restarts its fetch, as a jump does.
-                spent["taken_branches"] += op.base == "BSYNC"
+                spent["taken_branches"] += base == "BSYNC"
                 # What the next instruction's operands explain follows the GPU's latencies. The rest is fixed.
                 until, cause = _last_operand(state, decoded[at + 1][1] if at + 1 < len(ops) else [])
                 stall(min(until, stated), cause)

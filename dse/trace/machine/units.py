@@ -29,6 +29,7 @@ class Units(NamedTuple):
     """What a walk through the machine code has to know of a launch. Lines are those of the PTX."""
 
     product_cycles: tuple[tuple[int, float], ...] = ()  # by line, with the turns of the block's other warps
+    turns: float = 1.0  # as of a `Product`
     copy_rings: tuple[tuple[int, Ring], ...] = ()  # by the line of the wait
     product_rings: tuple[tuple[int, Ring], ...] = ()
     remote_lines: frozenset[int] = frozenset()

@@ -9,7 +9,13 @@ from dse.trace.records import CONSTANT_SPACE, SHARED_SPACE, Accesses, Execution,
 from dse.trace.summary import rounds
 from dse.trace.summary.atomics import GlobalAtomics, hottest_stores, shared_atomics
 from dse.trace.summary.log import make_log, select, total
-from dse.trace.summary.requests import constant_requests, far_requests, refetched_sectors, spill_requests
+from dse.trace.summary.requests import (
+    constant_requests,
+    crossing_passes,
+    far_requests,
+    refetched_sectors,
+    spill_requests,
+)
 from dse.trace.summary.sites import find_sites
 from dse.trace.summary.streams import Locality, find_streams
 from dse.trace.summary.textures import texture_requests, tiled
@@ -94,6 +100,7 @@ def summarise(trace: Trace) -> Summary:
         **fetches,
         **swaps,
     )
+    requests = requests._replace(shared_passes=requests.shared_passes + crossing_passes(trace, rows))
     matches = [opcode.startswith("match.any") for opcode in trace.opcodes]
     return Summary(
         requests=requests,

@@ -5,6 +5,7 @@ import numpy as np
 from dse.ptx.codes import ATOMIC, STORE
 from dse.trace.records import GLOBAL_SPACE, LOCAL_SPACE, TEXTURE_SPACE, Accesses, Execution, Trace
 from dse.trace.summary.log import Log, active_lanes, first_lanes, total
+from dse.workload.banks import bank_passes, copy_passes
 from dse.workload.coalescing import coalesce
 from dse.workload.record import (
     LINE_BYTES,
@@ -47,6 +48,21 @@ def refetched_sectors(trace: Trace, shared: Accesses) -> float:
     targets, active = shared.addresses[copies] // SECTOR_BYTES, active_lanes(shared.mask[copies])
     parted = (targets[:, ::2] != targets[:, 1::2]) & active[:, ::2] & active[:, 1::2]
     return total(shared.weight[copies], parted.sum(axis=1))
+
+
+def crossing_passes(trace: Trace, rows: Accesses) -> float:
+    """What copies through L1 take beyond the passes of their stores, because their loads have conflicts too."""
+    copies = np.flatnonzero(np.array([opcode.startswith("cp.async.ca") for opcode in trace.opcodes])[rows.instruction])
+    copies = copies[np.lexsort((rows.warp[copies], rows.instruction[copies]))]
+    loads, stores = copies[:-1], copies[1:]
+    paired = (rows.kind[stores] == STORE) & (rows.step[stores] == rows.step[loads] + 1)
+    paired &= (rows.instruction[stores] == rows.instruction[loads]) & (rows.warp[stores] == rows.warp[loads])
+    if not paired.any():
+        return 0.0
+    loads, stores = loads[paired], stores[paired]
+    targets = rows.addresses[stores], rows.mask[loads], rows.word_bytes[stores]
+    further = copy_passes(rows.addresses[loads], *targets) - bank_passes(*targets, stores=True).passes
+    return total(rows.weight[stores], further)
 
 
 def constant_requests(rows: Accesses) -> dict[str, float]:
