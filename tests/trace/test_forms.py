@@ -107,6 +107,6 @@ def test_an_unknown_machine_instruction_or_shape_is_refused_by_name(opcode):
 def test_all_machine_code_that_the_forms_become_is_known(target):
     cases = [each for at, each in enumerate(edge_cases.legal(target)) if not each[0].startswith("set") or at % 20 == 0]
     cc = int(target[3:].rstrip("a"))
-    listings = listings(Assembly(edge_cases.module(cases, target), cc, ()))
-    for op in {op._replace(line=0) for listing in listings.values() for op in listing if isinstance(op, Op)}:
+    sections = listings(Assembly(edge_cases.module(cases, target), cc, ()))
+    for op in {op._replace(line=0) for listing in sections.values() for op in listing if isinstance(op, Op)}:
         assert opcodes.counts(op, cc)["instructions"] == 1
