@@ -9,10 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
-from llvmlite import binding
-from numba.core.caching import IndexDataCacheFile
-
 from dse.cache import cache_folder, digest
 
 PRECOMPILED = Path(__file__).parent / "precompiled"  # setup.py fills it
@@ -23,6 +19,9 @@ def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
 
     Numba's own cache notices an edit only to the file of the function itself, so the folder is keyed on them all.
     """
+    import numba
+    from numba.core.caching import IndexDataCacheFile
+
     folder = cache_folder("numba") / digest(_machine(), *(Path(file).read_bytes() for file in source_files))
     if not folder.exists() and (PRECOMPILED / folder.name).exists():
         draft = shutil.copytree(PRECOMPILED / folder.name, folder.with_name(f".{uuid.uuid4().hex}"))
@@ -47,4 +46,7 @@ def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
 
 @functools.cache
 def _machine() -> str:
+    import numba
+    from llvmlite import binding
+
     return f"{sys.implementation.cache_tag} {numba.__version__} {binding.get_host_cpu_name()}"

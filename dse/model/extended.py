@@ -27,14 +27,8 @@ def demands(work: Workload, which: Values, values: Mapping[str, Values]) -> tupl
     gpu = _float32(values)
     shape, mix = Shape(*(f[which] for f in work.shape)), Mix(*(f[which] for f in work.mix))
     path, requests = Path(*(f[which] for f in work.path)), Requests(*(f[which] for f in work.requests))
-    resident, caches = residency(shape, select(Limits, gpu)), select(Caches, gpu)
-    points = np.broadcast_shapes(np.shape(which), *map(np.shape, (*resident, *caches)))
-
-    def flat(field: Values) -> np.ndarray:
-        return np.broadcast_to(field, points).ravel()
-
-    moved = traffic(work, flat(which), Residency(*map(flat, resident)), Caches(*map(flat, caches)))
-    moved = Traffic(*(field.reshape(points) for field in moved))
+    resident = residency(shape, select(Limits, gpu))
+    moved = traffic(work, which, resident, select(Caches, gpu))
     return resident, moved, demand(shape, mix, path, requests, resident, moved, select(Pipes, gpu))
 
 

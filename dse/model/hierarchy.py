@@ -6,11 +6,10 @@ import numpy as np
 
 from dse.arch.fields import HALFWARP_SEGMENTS, HALFWARP_STRICT, L1_BY_DEFAULT, L1_NEVER
 from dse.model import arrivals
-from dse.model.arrivals import TINY, total
+from dse.model.arrivals import TINY
 from dse.model.occupancy import Residency
-from dse.model.retention import LINES, PIECES, SECTORS, STORES, WAITS, footprint_lines, misses, tabulate
+from dse.model.retention import LINES, PIECES, SECTORS, STORES, WAITS, Room, Users, footprint_lines, misses, tabulate
 from dse.model.traffic import Caches, Traffic
-from dse.workload.coalescing import SERIAL_BYTES
 from dse.workload.record import (
     ATOMICS,
     CURVES,
@@ -55,42 +54,45 @@ class BeyondL2(NamedTuple):
 
 
 class Hierarchy:
-    """Arrays are by point and stream; those of the launch or the GPU have one column."""
+    """Arrays are by stream and point, and each is only as broad as what it depends on.
+
+    `which` has as many dimensions as the points. Those of the launch or the GPU have none for the stream.
+    """
 
     def __init__(self, work: Workload, which: np.ndarray, residency: Residency) -> None:
-        used, self.which_used = np.unique(which, return_inverse=True)
-        self.tables = tabulate(Streams(*(field[used] for field in work.streams)), work.shape.blocks[used])
-        self.work, self.which = work, which
-        self.residency = Residency(*map(self._column, residency))
+        used, which_used = np.unique(which, return_inverse=True)
+        streams = work.streams if len(used) == len(work.shape.blocks) else Streams(*(f[used] for f in work.streams))
+        self.tables = tabulate(streams, work.shape.blocks[used])
+        self.work, self.which, self.which_used = work, which, which_used.reshape(which.shape)
+        self.residency = Residency(*map(_float32, residency))
         # Of a curve, only the last knot: first touches, or what is new to the whole grid.
         fields = work.streams._asdict().items()
-        self.last = Streams(*((field[..., -1] if name in CURVES else field)[which] for name, field in fields))
-        self.asked = np.moveaxis(self.tables.older[..., 0][self.which_used], -1, 0)
+        self.last = Streams(*(self._each(field[..., -1] if name in CURVES else field) for name, field in fields))
+        self.asked = self.tables.older[..., 0].T.take(self.which_used, axis=-1)
         self.blocks = self._each(work.shape.blocks)
 
-    def _column(self, values: Values) -> np.ndarray:
-        return np.broadcast_to(np.asarray(values, np.float32), self.which.shape)[:, None]
-
     def traffic(self, caches: Caches) -> Traffic:
-        self.gpu = Caches(*map(self._column, caches))
+        self.gpu = Caches(*map(_float32, caches))
+        has_l2 = self.gpu.l2_kib > 0
+        self.has_l2 = np.True_ if has_l2.all() else has_l2
         self.room_share = arrivals.room_share(self.last, self.asked, self.gpu)
         self.sm_blocks = np.clip(self.residency.active_blocks, 1, np.ceil(self.blocks / self.gpu.sms))
         self.wave_blocks = np.minimum(self.blocks, self.sm_blocks * self.gpu.sms)
         gpu, s, asked, requests, path = self.gpu, self.last, self.asked, self.work.requests, self.work.path
         sm = self._through_sm()
         l2 = self._through_l2(sm)
-        has_l2 = gpu.l2_kib > 0
+        has_l2 = self.has_l2
         plain = has_l2 & (s.route != ATOMICS)  # atomics have a rate of their own
-        store_lines = self.work.streams.store_lines[self.which, :, 0]
+        store_lines = self._each(self.work.streams.store_lines[..., 0])
         partial_lines = np.minimum(s.partial, store_lines)
         read_slots = np.maximum(sm.read_sectors, gpu.l2_request_sectors * sm.read_requests)
-        new_share = self.work.streams.new_sectors[self.which, :, NEIGHBOURS_KNOT]
+        new_share = self._each(self.work.streams.new_sectors[..., NEIGHBOURS_KNOT])
         line_share = sm.read_sectors * SECTOR_BYTES / np.maximum(sm.read_requests * LINE_BYTES, TINY)
         apart_share = 1 - arrivals.merged_read_share(s, new_share, line_share, self.sm_blocks, gpu)
         lines_in_store = total(store_lines) / np.maximum(self._each(requests.global_stores), TINY)
         unmerged = 1 - arrivals.merged_share(s, asked, lines_in_store, gpu)
         write_slots = unmerged * np.maximum(asked[STORES] + partial_lines, gpu.l2_request_sectors * store_lines)
-        write_slots += gpu.partial_write_slots * unmerged * s.partial
+        write_slots = write_slots + gpu.partial_write_slots * unmerged * s.partial
         # A write is looked up in each part of L2.
         lookups = (
             apart_share * sm.read_requests * (1 + self.gpu.far_request_cost * l2.far_share)
@@ -125,59 +127,59 @@ class Hierarchy:
             "l1_hit_rate": _hit_rate(l1_misses, total(asked[SECTORS])),
             "l2_hit_rate": _hit_rate(total(l2.missed_sectors), l1_misses),
         }
-        return Traffic(**{name: values[:, 0].astype(np.float32) for name, values in totals.items()})
+        return Traffic(**{name: _float32(values) for name, values in totals.items()})
 
     def _each(self, by_workload: np.ndarray) -> np.ndarray:
-        return by_workload[self.which, None]
+        return by_workload.T.take(self.which, axis=-1)
 
-    def _misses(self, copies: np.ndarray, kib: Values, in_each_sm: bool) -> np.ndarray:
+    def _misses(self, copies: np.ndarray, kib: Values, in_each_sm: bool, counted: int = WAITS + 1) -> np.ndarray:
+        gpu, shape = self.gpu, self.work.shape
         if in_each_sm:
-            at_once, caches, warm, counted = self.sm_blocks, np.minimum(self.gpu.sms, self.blocks), 0, WAITS + 1
+            at_once, caches = self.sm_blocks, np.minimum(gpu.sms, self.blocks)
+            room = Room(kib * LINES_PER_KIB, 0, gpu.l1_unevenness, 0, 0)
         else:
-            at_once, caches, warm, counted = self.wave_blocks, 1, 1 - self._each(self.work.shape.cold), STORES + 1
-        unevenness = self.gpu.l1_unevenness if in_each_sm else self.gpu.l2_unevenness
-        sizes = kib * LINES_PER_KIB, at_once, np.maximum(self.blocks / caches, at_once), caches, warm
-        taken_share = 0 if in_each_sm else self._each(self.work.shape.intervening_bytes) / np.maximum(kib * 1024, 1)
-        taken_share = np.minimum(taken_share, self.gpu.warm_lost_share)
-        shares = unevenness, self.gpu.warm_kept_share - taken_share, self.gpu.warm_lost_share - taken_share
-        columns = (np.array(np.broadcast_to(size, self.blocks.shape)[:, 0], np.float32) for size in (*sizes, *shares))
-        copies = np.ascontiguousarray(copies * self.room_share, np.float32)
-        return misses(self.tables, self.which_used, copies, *columns, counted)
+            at_once, caches = self.wave_blocks, 1
+            taken_share = self._each(shape.intervening_bytes) / np.maximum(kib * 1024, 1)
+            taken_share = np.minimum(taken_share, gpu.warm_lost_share)
+            shares = gpu.warm_kept_share - taken_share, gpu.warm_lost_share - taken_share
+            room = Room(kib * LINES_PER_KIB, 1 - self._each(shape.cold), gpu.l2_unevenness, *shares)
+        users = Users(at_once, np.maximum(self.blocks / caches, at_once), caches)
+        return misses(self.tables, self.which_used, copies * self.room_share, users, room, counted)
 
     def _through_sm(self) -> BeyondSm:
         gpu, s, asked = self.gpu, self.last, self.asked[: WAITS + 1]
         wish = self._each(self.work.shape.l1_loads)
         l1_enabled = np.where(wish == DEFAULT, gpu.l1_caches_global == L1_BY_DEFAULT, wish > 0)
-        l1_enabled &= gpu.l1_caches_global != L1_NEVER
+        l1_enabled = l1_enabled & (gpu.l1_caches_global != L1_NEVER)
         read_only = (s.route == TEXTURE) | ((s.route == READ_ONLY) & (gpu.readonly_loads > 0))
         by_texture_cache = read_only & (gpu.tex_cache_kib > 0)
         by_l1 = ~by_texture_cache & (l1_enabled | read_only | (s.route == LOCAL)) & (s.route != ATOMICS)
-        by_l1 &= gpu.l1_pool_kib > 0
+        by_l1 = by_l1 & (gpu.l1_pool_kib > 0)
         evicts = (gpu.l1_write_policy == 0) & (s.route != LOCAL)
 
         carved_kib = gpu.l1_pool_includes_shared * self.residency.shared_carved_bytes / 1024
         l1_kib = np.maximum(0, gpu.l1_pool_kib - carved_kib)
         held = by_l1 & ((asked[SECTORS] > 0) | ~evicts)
         missed = self._misses(held * (1 - s.uncached), l1_kib, in_each_sm=True)
-        missed[WAITS] = np.maximum(missed[WAITS], arrivals.caught_up_rounds(s, missed[SECTORS], self.sm_blocks))
+        caught_up = arrivals.caught_up_rounds(s, missed[SECTORS], self.sm_blocks)
+        missed = _with_waits(missed, np.maximum(missed[WAITS], caught_up))
         if gpu.l1_refetch_share.any():
             # Where warps keep in step, the hits of a round that waits for new data are on lines still on their way.
             fetching_share = np.minimum(1, np.minimum(s.waits, missed[WAITS]) / np.maximum(asked[WAITS], TINY))
             in_flight = by_l1 * (s.draws_from == IN_ORDER) * fetching_share
-            missed[:WAITS] += gpu.l1_refetch_share * in_flight * (asked - missed)[:WAITS]
+            missed = _with_waits(missed + gpu.l1_refetch_share * in_flight * (asked - missed), missed[WAITS])
         if by_texture_cache.any():
             # A texture cache holds sectors, not whole lines.
             filled = s.load_sectors * SECTOR_BYTES / np.maximum(s.load_lines * LINE_BYTES, TINY)
-            missed += self._misses(by_texture_cache * filled, gpu.tex_cache_kib, in_each_sm=True)
+            missed = missed + self._misses(by_texture_cache * filled, gpu.tex_cache_kib, in_each_sm=True)
         conflicting = by_l1 * (gpu.l1_ways > 0) * np.maximum(0, 1 - gpu.l1_ways / np.maximum(s.set_depth, 1))
         bypassing = np.where(by_l1 | by_texture_cache, np.maximum(s.uncached, evicts * s.rewritten), 1)
-        missed += np.maximum(bypassing, conflicting) * (asked - missed)
+        missed = missed + np.maximum(bypassing, conflicting) * (asked - missed)
         # Fermi's constant cache takes the read-only loads of one address, whatever the other loads do.
         by_constant_cache = gpu.uniform_loads * (s.route == READ_ONLY) * s.uniform
         if by_constant_cache.any():
-            missed += by_constant_cache * (
-                self._misses(by_constant_cache, gpu.const_cache_kib, in_each_sm=True) - missed
-            )
+            missed_there = self._misses(by_constant_cache, gpu.const_cache_kib, in_each_sm=True)
+            missed = missed + by_constant_cache * (missed_there - missed)
 
         whole_lines = by_l1 * (1 - s.uncached) * (gpu.l1_sector_bytes == LINE_BYTES) * (1 - by_constant_cache)
         read_sectors = missed[SECTORS] + whole_lines * (missed[LINES] * (LINE_BYTES / SECTOR_BYTES) - missed[SECTORS])
@@ -186,24 +188,23 @@ class Hierarchy:
         lacking = (1 - whole_lines) * missed[SECTORS] * asked[LINES] / np.maximum(asked[SECTORS], TINY)
         return BeyondSm(missed, read_sectors, np.maximum(missed[LINES], lacking), whole_lines, texture_hit_rounds)
 
-    def _l2_misses(self, copies: np.ndarray) -> np.ndarray:
-        return self._misses(copies, self.gpu.l2_usable_share * self.gpu.l2_kib, in_each_sm=False) * (
-            1 - self.last.l2_hits
-        )
+    def _l2_misses(self, copies: np.ndarray, counted: int) -> np.ndarray:
+        missed = self._misses(copies, self.gpu.l2_usable_share * self.gpu.l2_kib, False, counted)
+        return missed * (1 - self.last.l2_hits) if self.last.l2_hits.any() else missed
 
     def _through_l2(self, sm: BeyondSm) -> BeyondL2:
         gpu, s, asked = self.gpu, self.last, self.asked
         used, further_parts = asked[SECTORS] + asked[STORES] > 0, gpu.l2_partitions - 1
         copied = (asked[STORES] > 0) & (s.route != LOCAL)
-        missed = self._l2_misses(used * (1 + further_parts * self.gpu.written_copy_share * copied))
+        missed = self._l2_misses(used * (1 + further_parts * self.gpu.written_copy_share * copied), STORES + 1)
         # A part drops its copies of the other's data first, so they are lost sooner than the data itself.
         widely_read = np.maximum(s.draws_from == FROM_POOL, 1 - s.new_sectors) * (asked[SECTORS] > 0)
         near_copies = PRIVATE_COPIES + (gpu.l2_partitions - PRIVATE_COPIES) * widely_read
-        far = self._l2_misses(used * (further_parts > 0) * near_copies)
+        far = self._l2_misses(used * (further_parts > 0) * near_copies, WAITS + 1)
 
         by_piece = gpu.dram_access_bytes > SECTOR_BYTES
         read_bytes = np.where(by_piece, missed[PIECES] * PIECE_BYTES, missed[SECTORS] * SECTOR_BYTES)
-        read_bytes += sm.whole_lines * np.maximum(0, missed[LINES] * LINE_BYTES - read_bytes)
+        read_bytes = read_bytes + sm.whole_lines * np.maximum(0, missed[LINES] * LINE_BYTES - read_bytes)
         write_bytes = missed[STORES] * SECTOR_BYTES
         # A sector that is evicted before its writes have filled it has to be read first.
         unfilled = np.maximum(s.unfilled, _again(missed[STORES], s.store_sectors) * self._partial_share())
@@ -213,15 +214,19 @@ class Hierarchy:
         missed_sectors = awaited[SECTORS]
         # By the rounds for each first touch, which no cache changes: those for each miss of L1 may rise as it grows.
         own_rounds = np.minimum(awaited[WAITS], missed[SECTORS] * s.waits / np.maximum(s.load_sectors, TINY))
-        awaited[WAITS] -= (s.draws_from == IN_ORDER) * (1 - gpu.leading_share) * (awaited[WAITS] - own_rounds)
-        awaited = awaited + gpu.far_hit_share * np.maximum(0, np.minimum(sm.missed, far[: WAITS + 1]) - awaited)
+        spared_rounds = (s.draws_from == IN_ORDER) * (1 - gpu.leading_share) * (awaited[WAITS] - own_rounds)
+        awaited = _with_waits(awaited, awaited[WAITS] - spared_rounds)
+        awaited = awaited + gpu.far_hit_share * np.maximum(0, np.minimum(sm.missed, far) - awaited)
         far_requests = np.maximum(far[LINES], far[SECTORS] * asked[LINES] / np.maximum(asked[SECTORS], TINY))
         far_share = np.minimum(1, far_requests / np.maximum(sm.read_requests, TINY))
 
-        cached = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, far_share)
-        direct_bytes = sm.read_sectors * SECTOR_BYTES, asked[STORES] * SECTOR_BYTES
-        direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, 0 * far_share)
-        l2 = BeyondL2(*(np.where(gpu.l2_kib > 0, *either) for either in zip(cached, direct, strict=True)))
+        l2 = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, far_share)
+        if not self.has_l2.all():
+            direct_bytes = sm.read_sectors * SECTOR_BYTES, asked[STORES] * SECTOR_BYTES
+            direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, 0 * far_share)
+            l2 = BeyondL2(*(np.where(self.has_l2, *either) for either in zip(l2, direct, strict=True)))
+        if (gpu.coalescing > HALFWARP_SEGMENTS).all():
+            return l2
         waste = self._half_warp_waste()
         return l2._replace(read_bytes=waste * l2.read_bytes, write_bytes=waste * l2.write_bytes)
 
@@ -230,11 +235,11 @@ class Hierarchy:
         s, asked = self.last, self.asked
         # What L2 has lost and fetches again comes in as many pieces as each request has.
         pieces_in_line = asked[PIECES] / np.maximum(asked[LINES], TINY)
-        lone_share = (self.gpu.l2_kib > 0) * np.clip(2 - pieces_in_line, 0, 1)
+        lone_share = self.has_l2 * np.clip(2 - pieces_in_line, 0, 1)
         read_again = _again(l2.missed_sectors, s.load_sectors)
         written_again = _again(l2.write_bytes / SECTOR_BYTES, s.store_sectors)
         # L2 gathers the pieces of a line that is only written.
-        scattered = np.maximum(s.scattered, arrivals.split_share(s, self.gpu) * (asked[SECTORS] > 0))
+        scattered = np.maximum(s.scattered, _split_share(s, self.gpu) * (asked[SECTORS] > 0))
         lone_reads = np.maximum(scattered, lone_share * np.maximum(read_again, written_again))
         lone_writes = np.maximum(scattered, lone_share * written_again)
         return (
@@ -263,7 +268,9 @@ class Hierarchy:
         ordered, footprints = atomic & (s.draws_from != FROM_POOL), np.maximum(1, s.new_lines * self.blocks)
         if not ordered.any():
             return np.zeros_like(self.blocks)
-        resident_lines = footprint_lines(self.tables, self.which_used, np.float32(self.wave_blocks[:, 0]))
+        from dse.workload.coalescing import SERIAL_BYTES  # loads Numba
+
+        resident_lines = footprint_lines(self.tables, self.which_used, self.wave_blocks)
         places = resident_lines * (LINE_BYTES / SERIAL_BYTES)
         # Lines that a load touched first are in its stream's footprint, so this one says nothing of them.
         own_share = np.minimum(1, (LINE_BYTES / SECTOR_BYTES) * s.load_lines / np.maximum(s.store_sectors, TINY))
@@ -272,7 +279,26 @@ class Hierarchy:
         # The most crowded buffer counts, with the further operations of lanes that meet: another cannot relieve it.
         operations, sectors = self._each(self.work.requests.atomic_sectors), atomic * self.asked[SECTORS]
         own_operations = np.minimum(WARP_THREADS * sectors, sectors + np.maximum(0, operations - total(sectors)))
-        return np.minimum(1, (crowding * own_operations).max(axis=1, keepdims=True) / np.maximum(operations, TINY))
+        return np.minimum(1, (crowding * own_operations).max(axis=0) / np.maximum(operations, TINY))
+
+
+def total(by_stream: np.ndarray) -> np.ndarray:
+    # One stream at a time, so that padding with empty streams cannot change the rounding.
+    return sum(by_stream, np.zeros(by_stream.shape[1:], np.float32))
+
+
+def _split_share(last: Streams, gpu: Caches) -> np.ndarray:
+    """Blocks that share a line start together, but drift apart with each round; DRAM then sees its pieces apart."""
+    drift = 1 - 1 / np.sqrt(np.maximum(1, total(last.waits)))
+    return np.minimum(1, gpu.split_line_cost * last.split * drift)
+
+
+def _float32(values: Values) -> np.ndarray:
+    return np.asarray(values, np.float32)
+
+
+def _with_waits(counts: np.ndarray, waits: np.ndarray) -> np.ndarray:
+    return np.stack(np.broadcast_arrays(counts[SECTORS], counts[LINES], waits))
 
 
 def _again(missed: np.ndarray, first_touches: np.ndarray) -> np.ndarray:

@@ -5,22 +5,24 @@ An access misses if its data was last touched longer ago than that, by its own b
 lifetimes. Within one the resident blocks are taken to be in step; beyond it, earlier blocks' data is there too.
 """
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
-from dse.jit import compiler
+from dse.standalone import Unit
 from dse.workload import record
-from dse.workload.record import AGES, DISTANCES, FROM_POOL, KNOTS, LOCAL, Streams
+from dse.workload.record import AGES, DISTANCES, FROM_POOL, KNOTS, LOCAL, Streams, Values
 
-compiled = compiler(__file__, record.__file__)
-inlined = register_jitable(error_model="numpy", forceinline=True)
+_unit = Unit(__file__, record.__file__)
+compiled, inlined = _unit.compiled, _unit.inlined
 
 SECTORS, LINES, WAITS, PIECES, STORES = range(5)  # what is counted; the first three are all that L1 needs
 LAST, GRID = KNOTS - 1, KNOTS
 RECYCLED_AGE = 0.5  # in lifetimes, from this to twice this: when local memory was last touched by the block before
 OCTAVES = 32  # the retention time is sought within this many doublings either side of one lifetime
+_LIFETIMES = 2.0 ** np.arange(-OCTAVES, OCTAVES)
 
 
 class Tables(NamedTuple):
@@ -137,10 +139,9 @@ def _none_came_here(growth: np.ndarray, blocks: float, total: float, caches: flo
 
 @inlined
 def _missed_share(
-    new: np.ndarray, growth: np.ndarray, retention: float, resident: float, total: float, caches: float
+    new: np.ndarray, growth: np.ndarray, in_step: float, retention: float, resident: float, total: float, caches: float
 ) -> float:
     """Of the accesses that a block's own past does not cover, the share that other blocks don't either."""
-    in_step = _growth(growth, resident, caches) / resident
     if retention < 1:
         return in_step
     remembered = resident * retention
@@ -149,81 +150,181 @@ def _missed_share(
     return min(in_step, _none_came_here(growth, remembered, total, caches))
 
 
-@compiled
+class Users(NamedTuple):
+    """Each of the `caches` caches serves `resident` blocks at once and `total` in all."""
+
+    resident: Values
+    total: Values
+    caches: Values
+
+
+class Room(NamedTuple):
+    """A `warm` cache keeps all of the launch before up to `kept_share` of its capacity, and none past `lost_share`.
+
+    Sets fill unevenly and replacement is not true LRU, so misses are averaged over three capacities, which are
+    `unevenness` times each other.
+    """
+
+    capacity_lines: Values
+    warm: Values
+    unevenness: Values
+    kept_share: Values
+    lost_share: Values
+
+
 def footprint_lines(tables: Tables, which: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """What so many consecutive blocks touch, by point and stream."""
-    lines = np.empty((len(which), tables.held.shape[1]), np.float32)
-    for p, w in enumerate(which):
-        for s in range(lines.shape[1]):
-            lines[p, s] = tables.held[w, s, LAST] * _growth(tables.growth[w, s, LINES], float(blocks[p]), 1.0)
-    return lines
+    """What so many consecutive blocks touch, by stream and point."""
+    shape = np.broadcast_shapes(which.shape, blocks.shape)
+    lines = np.empty((tables.held.shape[1], math.prod(shape)), np.float32)
+    which, blocks = (np.broadcast_to(each, shape).flatten() for each in (which, blocks))
+    _fill_footprints(tables, which, blocks.astype(np.float32), lines)
+    return lines.reshape(len(lines), *shape)
 
 
 @compiled
-def misses(
+def _fill_footprints(tables: Tables, which: np.ndarray, blocks: np.ndarray, lines: np.ndarray) -> None:
+    for p in range(len(which)):
+        w = which[p]
+        for s in range(len(lines)):
+            lines[s, p] = tables.held[w, s, LAST] * _growth(tables.growth[w, s, LINES], float(blocks[p]), 1.0)
+
+
+def misses(tables: Tables, which: np.ndarray, copies: np.ndarray, users: Users, room: Room, counted: int) -> np.ndarray:
+    """Misses of a block, by what is counted, stream and point. All arguments broadcast to the points.
+
+    `copies[stream]` is how many times a stream's line is held, and 0 if it bypasses the cache. Points that differ only
+    in their `room` are a *group*, and share most of the work.
+    """
+    shape = np.broadcast_shapes(which.shape, copies.shape[1:], *map(np.shape, (*users, *room)))
+    of_groups = np.broadcast_shapes((1,) * len(shape), which.shape, copies.shape[1:], *map(np.shape, users))
+    order = sorted(range(len(shape)), key=lambda axis: of_groups[axis] == 1)
+    groups, streams = math.prod(of_groups), len(copies)
+
+    def packed(fields: Sequence[Values], over: tuple[int, ...]) -> np.ndarray:
+        table = np.empty((len(fields), *(over[axis] for axis in order)), np.float32)
+        for row, field in enumerate(fields):
+            table[row, ...].transpose(np.argsort(order))[...] = field
+        return table.reshape(len(fields), groups, math.prod(over) // max(groups, 1))
+
+    rooms = packed(room, shape)
+    missed = np.zeros((counted, streams, *rooms.shape[1:]), np.float32)
+    scratch = np.empty(2 * OCTAVES), np.empty((3, rooms.shape[2])), np.empty(rooms.shape[2])
+    copies = packed(list(copies), of_groups)[..., 0].T.copy()
+    which = np.broadcast_to(which, of_groups).flatten()
+    _fill_misses(tables, which, copies, packed(users, of_groups), rooms, *scratch, missed)
+    missed = missed.reshape(counted, streams, *(shape[axis] for axis in order))
+    return missed.transpose(0, 1, *(2 + np.argsort(order)))
+
+
+@compiled
+def _fill_misses(
     tables: Tables,
     which: np.ndarray,
     copies: np.ndarray,
-    capacity_lines: np.ndarray,
-    resident: np.ndarray,
-    total: np.ndarray,
-    caches: np.ndarray,
-    warm: np.ndarray,
-    unevenness: np.ndarray,
-    kept_share: np.ndarray,
-    lost_share: np.ndarray,
-    counted: int,
-) -> np.ndarray:
-    """Misses of a block, by what is counted, point and stream.
-
-    `copies[point, stream]` is how many times a stream's line is held, and 0 if it bypasses the cache. Each of the
-    `caches` caches serves `resident` blocks at once and `total` in all. A `warm` one keeps all of the launch
-    before up to `kept_share` of its capacity, and none past `lost_share`. Sets fill unevenly and replacement is not
-    true LRU, so misses are averaged over three capacities, which are `unevenness` times each other.
-    """
-    missed = np.zeros((counted, *copies.shape), np.float32)
-    for p in range(len(which)):
-        w, k, n, c = which[p], float(resident[p]), float(total[p]), float(caches[p])
-        held, growth, draws_from, mine = tables.held[w], tables.growth[w], tables.draws_from[w], copies[p]
-        recycled, shares = tables.recycled[w], (1 / np.float64(unevenness[p]), 1.0, np.float64(unevenness[p]))
-        everything = _occupied_lines(held, growth, draws_from, recycled, mine, 2.0**OCTAVES, k, c)
-        cold = 1.0
-        if warm[p]:
-            cold = min(1.0, (everything / capacity_lines[p] - kept_share[p]) / (lost_share[p] - kept_share[p]))
-        if everything == 0 or cold <= 0:
+    users: np.ndarray,
+    rooms: np.ndarray,
+    lines_by_octave: np.ndarray,
+    retentions: np.ndarray,
+    cold: np.ndarray,
+    missed: np.ndarray,
+) -> None:
+    for group in range(len(which)):
+        w, mine = which[group], copies[group]
+        k, n, c = float(users[0, group, 0]), float(users[1, group, 0]), float(users[2, group, 0])
+        if not _find_retentions(tables, w, mine, k, c, rooms[:, group], lines_by_octave, retentions, cold):
             continue
-        for share in shares:
-            capacity = share * capacity_lines[p]
+        for s in range(len(mine)):
+            for q in range(len(missed) if mine[s] else 0):
+                if tables.older[w, s, q].any():
+                    _add_misses(tables, w, s, q, k, n, c, retentions, cold, missed[q, s, group])
+
+
+@inlined
+def _find_retentions(
+    tables: Tables,
+    w: int,
+    copies: np.ndarray,
+    resident: float,
+    caches: float,
+    rooms: np.ndarray,
+    lines_by_octave: np.ndarray,
+    retentions: np.ndarray,
+    cold: np.ndarray,
+) -> bool:
+    """Fills in `retentions[capacity, point]`, and the share of the data that is `cold`. False if none is."""
+    held, growth, draws_from, recycled = tables.held[w], tables.growth[w], tables.draws_from[w], tables.recycled[w]
+    everything = _occupied_lines(held, growth, draws_from, recycled, copies, 2.0**OCTAVES, resident, caches)
+    if everything == 0:
+        return False
+    any_cold = False
+    for octave in range(len(lines_by_octave)):
+        lines_by_octave[octave] = -1  # not known yet
+    for p in range(len(cold)):
+        capacity_lines, warm, unevenness = rooms[0, p], rooms[1, p], np.float64(rooms[2, p])
+        kept_share, lost_share = rooms[3, p], rooms[4, p]
+        cold[p] = min(1.0, (everything / capacity_lines - kept_share) / (lost_share - kept_share)) if warm else 1.0
+        if cold[p] <= 0:
+            continue
+        any_cold = True
+        shares = 1 / unevenness, 1.0, unevenness
+        for at in range(len(shares)):
+            capacity = shares[at] * capacity_lines
             if everything <= capacity:
-                retention = 2.0**OCTAVES
-            else:
-                short, long, few, many = 2.0**-OCTAVES, 2.0**OCTAVES, 0.0, everything
-                while long > 2 * short:
-                    middle = np.sqrt(short * long)
-                    lines = _occupied_lines(held, growth, draws_from, recycled, mine, middle, k, c)
-                    if lines <= capacity:
-                        short, few = middle, lines
-                    else:
-                        long, many = middle, lines
-                retention = short * (1 + (capacity - few) / (many - few))
-            for s in range(len(mine)):
-                if mine[s] == 0:
+                retentions[at, p] = 2.0**OCTAVES
+                continue
+            short, long, few, many = 0, 2 * OCTAVES, 0.0, everything
+            while long > short + 1:
+                middle = (short + long) >> 1
+                lines = lines_by_octave[middle]
+                if lines < 0:
+                    retention = _LIFETIMES[middle]
+                    lines = _occupied_lines(held, growth, draws_from, recycled, copies, retention, resident, caches)
+                    lines_by_octave[middle] = lines
+                if lines <= capacity:
+                    short, few = middle, lines
+                else:
+                    long, many = middle, lines
+            retentions[at, p] = _LIFETIMES[short] * (1 + (capacity - few) / (many - few))
+    return any_cold
+
+
+@inlined
+def _add_misses(
+    tables: Tables,
+    w: int,
+    s: int,
+    q: int,
+    resident: float,
+    total: float,
+    caches: float,
+    retentions: np.ndarray,
+    cold: np.ndarray,
+    missed: np.ndarray,
+) -> None:
+    """Of stream `s` of workload `w`, and of what `q` counts."""
+    older, new, growth, held = tables.older[w, s, q], tables.new[w, s, q], tables.growth[w, s, q], tables.held[w, s]
+    recycled, draws_from = tables.recycled[w, s], tables.draws_from[w, s]
+    in_step = _growth(growth, resident, caches) / resident
+    last_retention = own = others = 0.0
+    for p in range(len(missed)):
+        for at in range(0 if cold[p] <= 0 else 3):
+            retention = retentions[at, p]
+            if retention != last_retention:  # it stays the same wherever everything fits
+                last_retention = retention
+                own = _at(older, _log2(retention / 1.5) + LAST)  # a knot's mean belongs to the middle of its octave
+                if own == 0:
                     continue
-                other_draws = k * _footprints(held[s], retention) - min(1.0, _footprints(held[s], retention))
-                for q in range(counted):
-                    # A knot's mean belongs to the middle of its octave.
-                    own = _at(tables.older[w, s, q], _log2(retention / 1.5) + LAST)
-                    if own == 0:
-                        continue
-                    if recycled[s]:  # its last user touched it about a lifetime ago
-                        others = min(1.0, max(0.0, 1 - _log2(retention / RECYCLED_AGE)))
-                    elif not draws_from[s]:
-                        others = _missed_share(tables.new[w, s, q], growth[s, q], retention, k, n, c)
-                        if q == WAITS:  # blocks that start together all wait for the one that asked first
-                            others += (1 - others) * k / n
-                    elif draws_from[s] != FROM_POOL and c > 1:
-                        others = _none_came_here(growth[s, q], other_draws, n, c)
+                if recycled:  # its last user touched it about a lifetime ago
+                    others = min(1.0, max(0.0, 1 - _log2(retention / RECYCLED_AGE)))
+                elif not draws_from:
+                    others = _missed_share(new, growth, in_step, retention, resident, total, caches)
+                    if q == WAITS:  # blocks that start together all wait for the one that asked first
+                        others += (1 - others) * resident / total
+                else:
+                    other_draws = resident * _footprints(held, retention) - min(1.0, _footprints(held, retention))
+                    if draws_from != FROM_POOL and caches > 1:
+                        others = _none_came_here(growth, other_draws, total, caches)
                     else:
-                        others = _missed_in_pool(tables.new[w, s, q], growth[s, q], other_draws, n, c)
-                    missed[q, p, s] += cold * own * others / len(shares)
-    return missed
+                        others = _missed_in_pool(new, growth, other_draws, total, caches)
+            if own != 0:
+                missed[p] += cold[p] * own * others / 3

@@ -75,9 +75,9 @@ class Traffic(NamedTuple):
     l2_hit_rate: Values
 
 
-def traffic(work: Workload, which: np.ndarray, residency: Residency, gpu: Caches) -> Traffic:
-    """Point `p` is workload `which[p]` on the GPU that `residency` and `gpu` have at `p`."""
-    # Numba is slow to import, and reading a run needs this module's records but not its work.
-    from dse.model.hierarchy import Hierarchy
+def traffic(work: Workload, which: Values, residency: Residency, gpu: Caches) -> Traffic:
+    """Workloads `which` on these GPUs. All broadcast together, and no result is broader than what it depends on."""
+    from dse.model.hierarchy import Hierarchy  # which needs this module's records
 
-    return Hierarchy(work, which, residency).traffic(gpu)
+    dimensions = max(map(np.ndim, (which, *residency, *gpu)))
+    return Hierarchy(work, np.array(which, ndmin=dimensions), residency).traffic(gpu)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dse.model.retention import LINES, misses, tabulate
+from dse.model.retention import LINES, Room, Users, misses, tabulate
 from dse.spec.launch import Buffer
 from dse.workload.record import stack
 from tests.model import lru
@@ -39,12 +39,9 @@ def traced(kernel, folder):
 def modelled(work, lines, caches, warm=False):
     """The lines that the whole launch's loads miss, with no allowance for uneven sets. Stores pass the cache by."""
     loads = (work.streams.load_lines[..., 0] > 0).astype(np.float32)
-    sizes = (
-        np.array([size], np.float32)
-        for size in (lines, RESIDENT / caches, BLOCKS / caches, caches, warm, 1, 0.87, 1.15)
-    )
+    users, room = Users(RESIDENT / caches, BLOCKS / caches, caches), Room(lines, warm, 1, 0.87, 1.15)
     tables = tabulate(work.streams, work.shape.blocks)
-    return BLOCKS * misses(tables, np.zeros(1, np.int64), loads, *sizes, LINES + 1)[LINES].sum()
+    return BLOCKS * misses(tables, np.zeros(1, np.int64), loads.T, users, room, LINES + 1)[LINES].sum()
 
 
 def simulated(kernel, lines, caches, warm=False):
