@@ -5,7 +5,7 @@ import numpy as np
 from dse.analysis.selection import variations
 from dse.engine import points as engine
 from dse.engine.frames import points
-from dse.engine.inputs import MODEL_CODE
+from dse.engine.models import MODEL_CODE
 from dse.engine.outdated import is_outdated
 from dse.errors import DseError
 from dse.model.banks import passes_on

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import polars as pl
 
@@ -12,12 +13,13 @@ from dse.analysis.bands import program_log_widths, types_with_band, with_ends
 from dse.analysis.configurations import launch_columns, timed
 from dse.analysis.factors import FACTORS, with_factors
 from dse.analysis.jobs import Job, jobs, problem_axes
-from dse.analysis.measured import measured_jobs
 from dse.analysis.selection import Selection, arch_number, find_arch, find_variation, gpu_columns, variations
 from dse.analysis.table import Table
 from dse.engine.frames import schema as schema_of
+from dse.engine.gpus import READING
 from dse.errors import InputError
 from dse.model.bands import of_speedup
+from dse.progress import tracked
 from dse.store.columns import SPEEDUP_BAND
 from dse.store.folder import RunFolder
 
@@ -38,9 +40,13 @@ def compare(
     ends = find_arch(run, from_arch), find_arch(run, to_arch)
     selection = Selection(run, ends[:1], find_variation(run, at))
     all_jobs = jobs(run)
-    times = None if measured is None else measured_jobs(run, measured, ends[0], at)
-    if times is not None and not times["arch"].is_in(ends).any():
-        raise InputError(f"{measured}: no time is of {ends[0]} or {ends[1]}")
+    times = None
+    if measured is not None:
+        from dse.analysis.measured import measured_jobs  # loads every reader of files
+
+        times = measured_jobs(run, measured, ends[0], at)
+        if not times["arch"].is_in(ends).any():
+            raise InputError(f"{measured}: no time is of {ends[0]} or {ends[1]}")
 
     types = schema_of(run, [])
     schema = {"program": pl.String()} | {name: types[name] for name in [*problem_axes(all_jobs), *run.vary]}
@@ -53,7 +59,7 @@ def compare(
 
     def read(_: Sequence[str]) -> Iterator[pl.DataFrame]:
         to_number = arch_number(run, ends[1])
-        for job in all_jobs:
+        for job in tracked(READING, all_jobs):
             for region in tuning.regions(selection, [job]):
                 first = tuning.winners(selection, job, region)
                 second = tuning.winners(selection, job, (slice(to_number, to_number + 1), *region[1:]))
@@ -85,17 +91,16 @@ def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame,
     moved = pl.col("gpu") + (arch_number(run, ends[1]) - arch_number(run, ends[0])) * variations(run)
     untuned = [first.clear()]
     for program in job.programs:
-        kept = first.filter(program=program.name, status="ok").select(
-            *job.problem_axes, moved, *launch_columns(program)
-        )
+        ran = first.lazy().filter(program=program.name, status="ok")
+        kept = ran.select(*job.problem_axes, moved, *launch_columns(program)).collect()
         if kept.height:
             untuned.append(timed(run, job, program, kept).drop_nulls("time_s"))
     kept = pl.concat(untuned, how="diagonal_relaxed").select(
         *job.problem_axes, (pl.col("gpu") % variations(run)).alias("#variation"), pl.col("#pace").alias("#kept_pace")
     )
 
-    rows = side(first, "from", ends[0]).join(side(second, "to", ends[1]), on=keys, nulls_equal=True)
-    rows = rows.join(kept, on=keys, how="left", nulls_equal=True).sort(keys)
+    rows = _joined(side(first, "from", ends[0]), side(second, "to", ends[1]), keys, "inner")
+    rows = _sorted(_joined(rows, kept, keys, "left"), keys)
     rows = rows.with_columns(
         *gpu_columns(run, rows["#variation"].to_numpy())[1:],
         program=pl.lit(job.name),
@@ -105,6 +110,20 @@ def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame,
     )
     log_widths = of_speedup(rows["#from_log_width"].to_numpy(), rows["#to_log_width"].to_numpy())
     return with_ends(run, rows, "speedup", SPEEDUP_BAND, log_widths * (ends[0] != ends[1]))
+
+
+def _joined(left: pl.DataFrame, right: pl.DataFrame, keys: list[str], how: Literal["inner", "left"]) -> pl.DataFrame:
+    """No key comes twice. Nearly always both have the same keys in the same order."""
+    if left.select(keys).equals(right.select(keys)):
+        return left.hstack(right.drop(keys))
+    return left.join(right, on=keys, how=how, nulls_equal=True)
+
+
+def _sorted(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    in_order = pl.lit(True)
+    for key in map(pl.col, reversed(keys)):
+        in_order = (key > key.shift()) | (key.eq_missing(key.shift()) & in_order)
+    return rows if rows.select(in_order.fill_null(False).slice(1).all()).item() else rows.sort(keys)
 
 
 def _with_measured(job: Job, rows: pl.DataFrame, times: pl.DataFrame, ends: tuple[str, str]) -> pl.DataFrame:

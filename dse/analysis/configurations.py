@@ -73,7 +73,7 @@ def timed(run: RunFolder, job: Job, program: Program, launches: pl.DataFrame) ->
     """Whole configurations, with their totals, from rows that give only the GPU and each kernel's launch."""
     gpus, needed = launches["gpu"].to_numpy(), needed_results(program)
     kernels = [
-        in_place(points(run, launches[column].to_numpy(), gpus, needed), place).drop(column)
+        in_place(points(run, launches[column].to_numpy(), gpus, needed, labels=()), place).drop(column)
         for place, column in enumerate(launch_columns(program))
     ]
     return with_totals(run, job, program, launches.hstack([column for frame in kernels for column in frame]))
@@ -89,12 +89,13 @@ def with_totals(run: RunFolder, job: Job, program: Program, frame: pl.DataFrame)
 
     longest_s = pl.max_horizontal(each("time_s"))
     pairs = zip(each("time_s"), each("bottleneck"), strict=True)
+    of_longest = pl.coalesce(pl.when(time_s == longest_s).then(bottleneck) for time_s, bottleneck in pairs)
     frame = frame.with_columns(
         pl.sum_horizontal(time_s.is_null() for time_s in each("time_s")).alias("#missing"),
         pl.sum_horizontal(each("time_s")).alias("#launches_s"),
         program=pl.lit(program.name),
         transfer_s=pl.sum_horizontal(each("transfer_s")),
-        bottleneck=pl.coalesce(pl.when(time_s == longest_s).then(bottleneck) for time_s, bottleneck in pairs),
+        bottleneck=of_longest if len(program.kernels) > 1 else each("bottleneck")[0],
     )
     time_s = frame["#launches_s"] + frame["transfer_s"]
     complete = (frame["#missing"] == 0).arg_true()
@@ -114,6 +115,8 @@ def with_totals(run: RunFolder, job: Job, program: Program, frame: pl.DataFrame)
     spent = energy.outlay(run.objective, pl.col("time_s"), pl.col("#energy_j"), pl.col("#sustained_s"))
     frame = frame.with_columns((spent / work if job.has_work else spent).alias("#outlay"))
     results = pl.col("time_s", "transfer_s", "work_per_s", "bottleneck")
+    if len(complete) == frame.height:
+        return frame
     return frame.with_columns(pl.when(pl.col("#missing") == 0).then(results).name.keep())
 
 
@@ -123,7 +126,7 @@ def kernel_s(run: RunFolder, job: Job, tuned: pl.DataFrame) -> pl.Series:
     for program in job.programs if not is_outdated(run) else ():
         rows = (totals.is_not_null() & (tuned["program"] == program.name)).arg_true()
         gpus, launches = tuned["gpu"].gather(rows), (tuned[name].gather(rows) for name in launch_columns(program))
-        totals = totals.scatter(rows, sum(points(run, own, gpus, ["kernel_s"])["kernel_s"] for own in launches))
+        totals = totals.scatter(rows, sum(points(run, own, gpus, ["kernel_s"], ())["kernel_s"] for own in launches))
     return totals
 
 
@@ -133,13 +136,13 @@ def with_status(run: RunFolder, program: Program, frame: pl.DataFrame) -> pl.Dat
     reason = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
     for place, kernel in reversed(list(enumerate(program.kernels))):
         launch = frame[of(place, "launch")]
-        absent = launch.is_null().arg_true()
-        status = status.scatter(absent, "unlaunchable")
-        reason = reason.scatter(absent, f"kernel {kernel.name}: it has no launch for this problem")
+        if len(absent := launch.is_null().arg_true()):
+            status = status.scatter(absent, "unlaunchable")
+            reason = reason.scatter(absent, f"kernel {kernel.name}: it has no launch for this problem")
         failed = (launch.is_not_null() & frame[of(place, "time_s")].is_null()).arg_true()
         if len(failed):
             gpus = frame["gpu"].gather(failed).to_numpy()
-            why = points(run, launch.gather(failed).to_numpy(), gpus, ["status", "reason"])
+            why = points(run, launch.gather(failed).to_numpy(), gpus, ["status", "reason"], labels=())
             status = status.scatter(failed, why["status"])
             reason = reason.scatter(failed, f"kernel {kernel.name}: " + why["reason"])
     if caveats := run.sweep.program(program.name).caveats:

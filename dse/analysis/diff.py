@@ -14,7 +14,7 @@ from dse.analysis.table import Table
 from dse.engine.frames import frames as point_frames
 from dse.engine.frames import points
 from dse.engine.frames import schema as schema_of
-from dse.engine.inputs import MODEL_CODE
+from dse.engine.models import MODEL_CODE
 from dse.engine.outdated import has_only_winners, lost_columns
 from dse.store.folder import RunFolder
 

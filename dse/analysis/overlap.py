@@ -13,7 +13,6 @@ from dse.arch.gpu import select
 from dse.engine import points as engine
 from dse.engine.batches import space_of
 from dse.model import extended, streams
-from dse.spec.kernel import ITS_COPIES
 from dse.store.folder import RunFolder
 from dse.workload.record import LINE_BYTES, Values, Workload
 
@@ -63,6 +62,8 @@ def issued(
     for spec, own_groups in zip(specs, groups, strict=True):
         for group in own_groups:
             np.maximum.at(footprints_kib[spec.stream or 0], group.rows, _footprint_kib(group.terms.work))
+
+    from dse.spec.kernel import ITS_COPIES  # a table of stored points never loads the sweep
 
     tasks: dict[tuple[str, str], streams.Task] = {}
     serial_s = 0.0

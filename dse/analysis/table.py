@@ -15,14 +15,16 @@ from dse.analysis.selection import Selection, filtered, gpu_columns, select
 from dse.engine.frames import frames as point_frames
 from dse.engine.frames import points
 from dse.engine.frames import schema as schema_of
+from dse.engine.gpus import READING
 from dse.engine.models import wants_energy
 from dse.engine.outdated import has_only_winners, warn_of_gap
 from dse.errors import InputError
+from dse.progress import tracked
 from dse.spec.suggest import unknown
 from dse.store.columns import ENERGY, TIME_BAND
 from dse.store.folder import RunFolder
 
-_WIDE = 8  # a row with every column takes the memory of about this many of those that tuning holds
+_WIDE = 2  # a row with every column takes the memory of about this many of those that tuning holds
 
 _PROGRAM_RESULTS: dict[str, pl.DataType] = {
     "status": pl.String(),
@@ -105,14 +107,15 @@ def _best_points(selection: Selection, columns: Sequence[str], best: int) -> Ite
     run = selection.run
     if has_only_winners(run) and best > 1:
         warn_of_gap(run, "the launches that are not the best")
-    for job in (part for whole in jobs(run) for part in _rankable(selection, whole)):
+    for job in tracked(READING, [part for whole in jobs(run) for part in _rankable(selection, whole)]):
         if job.is_plain and ((best == 1 and not selection.conditions) or has_only_winners(run)):
             kernels = [kernel.name for kernel in job.kernels]
             for region in selection.regions(_WIDE * sum(len(kernel.problems) for kernel in job.kernels)):
                 frames = point_frames(run, best=True, kernels=kernels, region=region, columns=columns)
                 yield from (frame.drop_nulls("time_s") for frame in frames)
             continue
-        for region in tuning.regions(selection, [job], best):
+        answers = best * sum(len(kernel.problems) for kernel in job.kernels)
+        for region in tuning.regions(selection, [job], best, beside=answers):
             chosen = tuning.best_launches(selection, job, region, best)
             if chosen.height:
                 yield points(run, chosen["launch"].to_numpy(), chosen["gpu"].to_numpy(), columns)
@@ -150,7 +153,7 @@ def _program_table(run: RunFolder, where: str | None, best: int | None) -> Table
 
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         wanted = {*columns, *(name for condition in on_programs for name in condition.names)}
-        for job in jobs(run, energy=wants_energy(wanted)):
+        for job in tracked(READING, jobs(run, energy=wants_energy(wanted))):
             for region in tuning.regions(on_launches, [job]):
                 rows = _program_rows(run, job, tuning.tuned_programs(on_launches, job, region), best)
                 yield filtered(run, conformed(rows, schema | {"gpu": pl.Int64()}), on_programs)

@@ -21,11 +21,11 @@ from dse.analysis.configurations import (
     with_totals,
 )
 from dse.analysis.jobs import Job, Program, distinct
-from dse.analysis.selection import Region, Selection, filtered
+from dse.analysis.selection import ROWS, Region, Selection, filtered
 from dse.engine.frames import frames as point_frames
 from dse.engine.outdated import has_only_winners, is_outdated, warn_of_gap
+from dse.model.extended import Copies
 from dse.spec.expression import Expression
-from dse.spec.kernel import COPY_KEYS
 from dse.store.folder import KernelEntry
 
 # Where kernels cannot be tuned one by one, this many combinations are tried for each problem and GPU.
@@ -75,7 +75,7 @@ def can_tune(selection: Selection, job: Job, program: Program) -> bool:
     def wins_for_the_program(kernel: KernelEntry) -> bool:
         spec = run.sweep.kernels[kernel.name]
         ranked_alike = len(program.kernels) == 1 and job.has_work and not program.has_copies
-        amounts = [*(getattr(spec, key) for key in COPY_KEYS), None if ranked_alike else spec.work]
+        amounts = [*(getattr(spec, key) for key in Copies._fields), None if ranked_alike else spec.work]
         derived = spec.derived()
         read = {name for amount in amounts if amount for name in amount.names}.difference(kernel.problem_axes)
         free = {axis for name in read for axis in (derived[name].names if name in derived else [name])}
@@ -101,7 +101,8 @@ def _emptied(selection: Selection, program: Program, tuned: pl.DataFrame, unknow
 
 
 def winners(selection: Selection, job: Job, region: Region, status: bool = True) -> pl.DataFrame:
-    return tuned_programs(selection, job, region, status).filter(pl.col("#place") == 0)
+    tuned = tuned_programs(selection, job, region, status)
+    return tuned.filter(pl.col("#place") == 0) if job.has_rivals else tuned
 
 
 def best_launches(selection: Selection, job: Job, region: Region, best: int) -> pl.DataFrame:
@@ -175,11 +176,13 @@ def _shortlists(selection: Selection, job: Job, program: Program, region: Region
         by_work = job.has_work and spec.work is not None
         engine_knows = not (conditions or program.tied or program.has_copies) and by_work == (spec.work is not None)
         if depth == 1 and engine_knows:
-            frames = point_frames(run, best=True, kernels=[kernel.name], region=region, columns=columns)
+            frames = point_frames(run, keys, best=True, kernels=[kernel.name], region=region, columns=columns)
             shortlists.append(in_place(pl.concat(frames), place, keys).with_columns(pl.lit(0).alias("#place")))
             continue
         kept: list[pl.DataFrame] = []
-        for frame in point_frames(run, kernels=[kernel.name], region=region, columns=columns):
+        labels = {*keys, *read, *["kernel"] * ("program" in read)}
+        frames = point_frames(run, labels, kernels=[kernel.name], region=region, columns=columns)
+        for frame in (part for whole in frames for part in whole.iter_slices(ROWS)):
             allowed = filtered(run, with_point_bands(run, frame, read), conditions)
             entrants = in_place(allowed, place, keys).with_columns(kernel_outlay(run, place, by_work))
             kept = [top(pl.concat([*kept, entrants], how="diagonal"), keys, ["#outlay", of(place, "launch")], depth)]

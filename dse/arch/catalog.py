@@ -121,6 +121,8 @@ def _expand(name: str) -> list[str]:
 
 
 def _find(name: str, folder: Path, bases: int) -> Gpu:
+    if name in _files():  # which spares reading all the others
+        return _card(name)
     if not is_file(name):
         return _card(names.match(name, _full_names(), _meant(name)))
     file = read_gpu_file(folder / name)
@@ -132,8 +134,18 @@ def _find(name: str, folder: Path, bases: int) -> Gpu:
 
 
 @cache
+def _files() -> dict[str, Path]:
+    return {path.stem: path for path in FOLDER.glob("gpus/*.toml")}
+
+
+@cache
+def _card_file(id: str) -> GpuFile:
+    return read_gpu_file(_files()[id])
+
+
+@cache
 def _cards() -> dict[str, GpuFile]:
-    files = map(read_gpu_file, FOLDER.glob("gpus/*.toml"))
+    files = map(_card_file, _files())
     order = sorted(files, key=lambda file: (float(file.header["cc"]), file.figures["dram_peak_gbs"], file.path.stem))
     return {file.path.stem: file for file in order}
 
@@ -157,7 +169,7 @@ def _meant(name: str) -> list[str]:
 
 @cache
 def _card(id: str) -> Gpu:
-    file = _cards()[id]
+    file = _card_file(id)
     gpu = _overlay(_generation(file.header["cc"]), file)
     tdp_w, by_tdp = gpu.values["tdp_w"], gpu.origins["tdp_w"]
     usual = _UNPRICED | {"power_limit_w": tdp_w, "idle_w": round(gpu.values["idle_share"] * tdp_w, design.DIGITS)}

@@ -8,9 +8,8 @@ from typing import Any
 
 from dse.arch.gpu import Gpu
 from dse.capture.card import Card
-from dse.capture.describing import Keys
 from dse.capture.files import CodeFiles
-from dse.capture.folding import folded
+from dse.capture.folding import Keys, folded
 from dse.capture.recording import Extent
 from dse.capture.server import Ending
 from dse.spec.kernel import ITS_COPIES

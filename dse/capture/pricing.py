@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dse.arch.gpu import Gpu
-from dse.capture.describing import keys_of
 from dse.capture.files import CodeFiles
-from dse.capture.folding import nearest_sampled
+from dse.capture.folding import keys_of, nearest_sampled
 from dse.capture.order import Clock
 from dse.capture.recording import Family, Kind
 from dse.model import extended

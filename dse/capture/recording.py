@@ -14,7 +14,6 @@ from dse.capture.order import Clock
 from dse.capture.snapshots import Snapshot, Snapshots, type_of
 from dse.spec.launch import ELEMENT_BYTES
 
-GEOMETRY = 7  # of a kind's numbers
 MOST_SAMPLES = 24  # of the launches of one size whose data differs
 _SAMPLED_BYTES = 32 << 20  # or fewer, if their data takes more than this
 _MOST_SAVED_BYTES = 256 << 20  # after that, only a kernel with new buffers takes new data

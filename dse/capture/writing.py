@@ -3,13 +3,13 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any
 
 from dse.arch.fields import FIELDS
 from dse.arch.gpu import Gpu
 from dse.capture.cases import Case, Part
-from dse.capture.describing import Keys
+from dse.capture.folding import Keys
 from dse.formats.draft import comment, entry_lines
 
 _UNSET: Keys = {"cluster": [], "dynamic_shared": 0, "buffers": {}, "constants": {}, "args": [], "max_registers": None}
@@ -76,9 +76,7 @@ def _kernel(name: str, common: Keys, earlier: list[str], cases: list[tuple[str, 
     looped = isinstance(entries[0].get("repeat"), dict)
     keys = common | first | {"retarget": True, "repeat": entries[0]["repeat"] if is_alone or looped else None}
     for key in dict.fromkeys(key for _, part in parts for key in part.amounts):
-        keys[key] = _chosen(
-            [(when, case.parts[name].amounts.get(key, 0)) for when, case in cases if name in case.parts], cases
-        )
+        keys[key] = _chosen([(when, part.amounts.get(key, 0)) for when, part in parts])
     keys |= parts[0][1].settings | {
         "after": [other for other in parts[0][1].settings["after"] if other.partition(".")[0] in earlier]
     }
@@ -100,18 +98,14 @@ def _table(title: str, keys: Keys, keep_empty: bool = False) -> list[str]:
     return ["", title, *(line for key, value in given for line in entry_lines(key, value))]
 
 
-def _chosen(choices: list[tuple[str, int]], cases: list[tuple[str, Case]]) -> int | str:
-    """An expression that has each value under its condition. It reads as few axes as will do."""
-    tests = {when: _tests_of_values(case) for when, case in cases}
-    axes = range(len(cases[0][1].values))
-    for read in (some for count in range(len(axes) + 1) for some in combinations(axes, count)):
-        fewer = list(dict.fromkeys((" and ".join(tests[when][at] for at in read), value) for when, value in choices))
-        if len(fewer) == len(dict(fewer)):
-            choices = fewer
-            break
-    last = choices[-1][1]
-    others = [f"{value} if {when} else " for when, value in choices if value != last]
-    return "".join([*others, str(last)]) if others else last
+def _chosen(choices: list[tuple[str, int]]) -> int | str:
+    """An expression that has each value under its condition."""
+    *others, (_, last) = choices
+    return (
+        " else ".join([*(f"{value} if {when}" for when, value in others if value != last), str(last)])
+        if any(value != last for _, value in others)
+        else last
+    )
 
 
 def _tests_of_values(case: Case) -> list[str]:

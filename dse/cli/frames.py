@@ -7,11 +7,12 @@ from typing import TextIO
 
 import polars as pl
 
-from dse.cli.output import Format, as_csv, print_rows
+from dse.cli.output import DIGITS, GAP, Format, aligned, as_csv, print_rows
 from dse.cli.streams import in_utf8
 from dse.errors import InputError
 
 _PAGE_ROWS = 10_000  # turned into text, and aligned, at a time
+_FEW_ROWS = 200  # are quicker one by one
 
 
 def print_frames(
@@ -30,12 +31,34 @@ def print_frames(
         file.write("\n]\n")
     else:
         for page in _pages(columns, frames):
-            filled = [column.name for column in page if page.is_empty() or column.null_count() < page.height]
-            print_rows(filled, page.iter_rows(named=True), form, file)
+            filled = [column for column in page if page.is_empty() or column.null_count() < page.height]
+            _print_text(pl.DataFrame(filled), file)
 
 
 def print_frame(frame: pl.DataFrame, form: Format) -> None:
     print_frames(frame.columns, [frame], form)
+
+
+def _print_text(page: pl.DataFrame, file: TextIO) -> None:
+    """Each distinct value of a column is turned into text once, and most numbers look like many others."""
+    if page.height < _FEW_ROWS:
+        print_rows(page.columns, page.iter_rows(named=True), Format.TEXT, file)
+        return
+    page = page.with_columns(_look_alike(pl.col(name)) for name, kind in page.schema.items() if kind == pl.Float64)
+    headings, cells = [], []
+    for column in page:
+        distinct = column.unique()
+        heading, *texts = aligned(column.name, distinct.to_list())
+        headings.append(heading)
+        cells.append(pl.col(column.name).replace_strict(distinct, pl.Series(texts)))
+    lines = page.select(pl.concat_str(cells, separator=GAP).str.strip_chars_end().str.join("\n")).item()
+    print(GAP.join(headings).rstrip(), lines, sep="\n", file=file)
+
+
+def _look_alike(number: pl.Expr) -> pl.Expr:
+    """Rounded as text shows it, unless it lies so near a tie that two ways of rounding could differ."""
+    low, high = ((number * nudge).round_sig_figs(DIGITS) for nudge in (1 - 1e-9, 1 + 1e-9))
+    return pl.when((low == high) & (low.abs() < 10**DIGITS)).then(low).otherwise(number).name.keep()
 
 
 def _safe_in_a_spreadsheet(frame: pl.DataFrame) -> pl.DataFrame:

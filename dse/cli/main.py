@@ -8,9 +8,11 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from dse.cli.progress import SlowStages
 from dse.cli.streams import replace_unwritable_letters, until_the_reader_leaves
-from dse.engine.startup import collect_seldom, keep_extras_from_numba
+from dse.engine import startup
 from dse.errors import DseError, InputError
+from dse.progress import watched
 
 # Each command is the function (or Typer group) of its own name in a module of this package. Only the module that is
 # asked for is imported, so that small commands start quickly.
@@ -21,7 +23,7 @@ COMMANDS = {
     "status": "sweep",
     "table": "results",
     "compare": "results",
-    "diff": "results",
+    "diff": "diff",
     "validate": "results",
     "explain": "explain",
     "report": "report",
@@ -62,10 +64,15 @@ def build_app(names: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # the process is ours
-        arguments = sys.argv[1:]
-        keep_extras_from_numba()
+        startup.collect_seldom()
+        startup.keep_extras_from_numba()
+        startup.keep_freed_memory()
+        if sys.argv[1:2] != ["capture"]:  # the user's program would inherit them
+            startup.set_lean_defaults()
         replace_unwritable_letters()
-        collect_seldom()
+        with watched(SlowStages()):
+            main(sys.argv[1:])
+        return
     warnings = logging.StreamHandler()
     warnings.setFormatter(logging.Formatter("warning: %(message)s"))
     logger = logging.getLogger("dse")

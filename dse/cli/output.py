@@ -12,6 +12,9 @@ import typer
 
 from dse.cli.streams import in_utf8
 
+DIGITS = 4  # of a number in text
+GAP = "  "  # between its columns
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -30,7 +33,7 @@ def as_text(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+        return f"{value:.0f}" if 10**DIGITS <= abs(value) < 1e12 else f"{value:.{DIGITS}g}"
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
@@ -65,12 +68,16 @@ def _finite(value: object) -> object:
 
 
 def _print_aligned(columns: Sequence[str], rows: list[list[object]], file: TextIO) -> None:
-    lines = [list(map(as_text, columns)), *(list(map(as_text, row)) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    numeric = [any(isinstance(row[at], int | float) for row in rows) for at in range(len(columns))]
-    for line in lines:
-        cells = (c.rjust(w) if right else c.ljust(w) for c, w, right in zip(line, widths, numeric, strict=True))
-        print("  ".join(cells).rstrip(), file=file)
+    for line in zip(*(aligned(name, [row[at] for row in rows]) for at, name in enumerate(columns)), strict=True):
+        print(GAP.join(line).rstrip(), file=file)
+
+
+def aligned(name: str, values: Sequence[object]) -> list[str]:
+    """A column's heading and cells, all as wide. Numbers go to the right."""
+    values = list(map(_finite, values))
+    texts = [as_text(name), *map(as_text, values)]
+    pad, width = str.rjust if any(isinstance(v, int | float) for v in values) else str.ljust, max(map(len, texts))
+    return [pad(text, width) for text in texts]
 
 
 def counted(count: int, thing: str, plural: str = "s") -> str:

@@ -1,9 +1,9 @@
-"""Progress on standard error: a bar on a terminal, and plain lines in a log."""
+"""Progress on standard error: a bar on a terminal, and plain lines in a log. Each gives the time that is left."""
 
 import contextlib
 import sys
-import time
 from collections.abc import Callable, Iterator
+from time import monotonic
 
 LINE_EVERY_S = 5.0
 
@@ -30,15 +30,55 @@ def progress_report() -> Iterator[Report]:
         yield report
 
 
-class _Lines:
-    """One as a stage starts and ends, and in between ever more seldom, so that a long job's log stays short."""
+class _Clock:
+    """Of one stage. Lines come ever more seldom, so that a long job's log stays short."""
 
     def __init__(self) -> None:
-        self._start = self._last = time.monotonic()
-        self._stage = ""
+        self._start = self._last = monotonic()
+
+    def is_due(self) -> bool:
+        now = monotonic()
+        return now - self._last > max(LINE_EVERY_S, (now - self._start) / 50)
+
+    def left_s(self, share: float) -> float:
+        return (monotonic() - self._start) * (1 - share) / share
+
+    def say(self, words: str, share: float) -> None:
+        self._last = monotonic()
+        left = f", about {_duration(self.left_s(share))} left" if 0 < share < 1 else ""
+        print(f"{words}, {_duration(self._last - self._start)}{left}", file=sys.stderr)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+class _Lines:
+    """One as a stage starts and ends, and some in between."""
+
+    def __init__(self) -> None:
+        self._stage, self._clock = "", _Clock()
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        if stage != self._stage or done == total or now - self._last > max(LINE_EVERY_S, (now - self._start) / 50):
-            print(f"{stage}: {done} of {total} ({done / total:.0%}), {now - self._start:.0f} s", file=sys.stderr)
-            self._stage, self._last = stage, now
+        if is_new := stage != self._stage:
+            self._stage, self._clock = stage, _Clock()
+        if is_new or done == total or self._clock.is_due():
+            self._clock.say(f"{stage}: {done} of {total} ({done / total:.0%})", done / total)
+
+
+class SlowStages:
+    """Watches loops that are nearly always quick, and speaks only of one that keeps the user waiting.
+
+    It writes lines on a terminal too, where a bar would get mixed up with the rows of a table.
+    """
+
+    def __init__(self) -> None:
+        self._clock = _Clock()
+
+    def __call__(self, stage: str, share: float) -> None:
+        if not share:
+            self._clock = _Clock()
+        elif self._clock.is_due() and self._clock.left_s(share) > LINE_EVERY_S / 2:
+            self._clock.say(f"{stage}: {share:.0%}", share)

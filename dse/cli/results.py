@@ -12,10 +12,8 @@ import typer
 
 from dse.analysis import compare as comparing
 from dse.analysis import table as tables
-from dse.analysis import validate as validating
 from dse.analysis.energy import judged
 from dse.analysis.jobs import distinct
-from dse.cli.diff import diff
 from dse.cli.frames import print_frame, print_frames, settings
 from dse.cli.output import Format, FormatOption, ObjectiveOption
 from dse.cli.streams import is_standard_output
@@ -23,8 +21,6 @@ from dse.errors import InputError
 from dse.store.columns import BAND_IN_TEXT, SPEEDUP_BAND, TIME_BAND
 from dse.store.folder import RunFolder
 from dse.store.out_file import TABLE, replacing
-
-__all__ = ["compare", "diff", "table", "validate"]
 
 WORST_SHOWN = 10
 
@@ -183,6 +179,8 @@ def validate(
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Score a run's predictions against measured times."""
+    from dse.analysis import validate as validating  # loads every reader of files
+
     validation = validating.validate(RunFolder(run), measured, arch)
     print_frame(validation.points if points else validation.figures, form)
     if form == Format.TEXT and not points:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from dse.engine.gpus import GpuValues, Positions
 from dse.engine.models import Model, ModelJob, evaluate, model_of
 from dse.errors import InputError
 from dse.model.extended import Copies
-from dse.spec.kernel import COPY_KEYS, Kernel
 from dse.spec.loop import sample_indices
-from dse.spec.space import Space, spaces
 from dse.store.columns import OK
 from dse.store.folder import RunFolder
 from dse.store.manifest import KernelEntry
 from dse.store.workloads import Batch, read_batch
 from dse.workload.record import Shape
+
+if TYPE_CHECKING:  # a table of stored points needs no sweep, whose classes are slow to make
+    from dse.spec.kernel import Kernel
+    from dse.spec.space import Space
 
 LOOP_STEPS = 16  # the most at which a host loop is sampled
 OLDEST_COMPILED_CC = 35
@@ -41,11 +43,13 @@ class Piece(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def _spaces(run: RunFolder) -> dict[str, Space]:
+def _spaces(run: RunFolder) -> dict[str, "Space"]:
+    from dse.spec.space import spaces
+
     return spaces(run.sweep)
 
 
-def space_of(run: RunFolder, kernel: str) -> Space:
+def space_of(run: RunFolder, kernel: str) -> "Space":
     return _spaces(run)[kernel]
 
 
@@ -60,7 +64,7 @@ def _stored_batch(run: RunFolder, launches: range) -> Batch:
     return read_batch(run.batch_path(launches))
 
 
-def steps_of(kernel: Kernel) -> int:
+def steps_of(kernel: "Kernel") -> int:
     if not kernel.launches:
         return LOOP_STEPS if kernel.loop_index else 1
     under: Counter[str] = Counter()
@@ -69,7 +73,7 @@ def steps_of(kernel: Kernel) -> int:
     return under.pop("", 0) + max(under.values(), default=0)  # conditions are taken to exclude each other
 
 
-def shape_settings(space: Space, columns: Columns, gpu: Mapping[str, Any]) -> dict[str, Any]:
+def shape_settings(space: "Space", columns: Columns, gpu: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Shape` that the sweep file sets."""
     kernel = space.kernel
     keys = ("registers", "static_shared", "carveout", "l1_loads", "intervening_bytes")
@@ -97,7 +101,7 @@ def job_of(run: RunFolder, piece: Piece, where: Positions, values: GpuValues, mo
     """`values` are those of the GPUs at `where`. `model` is the one that will time the job, by default the run's."""
     rows = piece.launches - piece.kernel.launches.start
     kernel = run.sweep.kernels[piece.kernel.name]
-    extras = dict.fromkeys(("work", *COPY_KEYS))
+    extras = dict.fromkeys(("work", *Copies._fields))
     scale: Any = np.float32(1)
     if kernel.counts or any(getattr(kernel, key) is not None for key in extras):
         space = space_of(run, piece.kernel.name)
@@ -112,7 +116,9 @@ def job_of(run: RunFolder, piece: Piece, where: Positions, values: GpuValues, mo
     else:
         batch = _traced(run, piece, where)
     old = np.array([gpu.cc_number < OLDEST_COMPILED_CC for gpu in run.gpus])[where[0]]
-    copies = Copies(**{key: extras[key] for key in COPY_KEYS if extras[key] is not None}) if kernel.has_copies else None
+    copies = (
+        Copies(**{key: extras[key] for key in Copies._fields if extras[key] is not None}) if kernel.has_copies else None
+    )
     return ModelJob(batch, scale, extras["work"], copies, old & (not kernel.counts and kernel.registers is None))
 
 
@@ -140,7 +146,7 @@ class _Table:
         return column if column is None else np.broadcast_to(column, self.rows).astype(np.float32).reshape(self.shape)
 
 
-def _counted(run: RunFolder, space: Space, table: _Table) -> Batch:
+def _counted(run: RunFolder, space: "Space", table: _Table) -> Batch:
     from dse.workload.from_counts import workloads  # loads Numba
 
     kernel, columns, gpu = space.kernel, table.columns, table.gpu
@@ -174,7 +180,7 @@ def _counted(run: RunFolder, space: Space, table: _Table) -> Batch:
     return Batch(work, grid, block, status, reason, ("",), which, weights.astype(np.float32))
 
 
-def _measured_scale(run: RunFolder, model: Model, space: Space, axes: Columns, launches: int) -> np.ndarray:
+def _measured_scale(run: RunFolder, model: Model, space: "Space", axes: Columns, launches: int) -> np.ndarray:
     """A profiled kernel's measured time over the model's, on the card that was profiled."""
     measured = space.kernel.counts and space.kernel.counts.measured
     assert measured

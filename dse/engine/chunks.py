@@ -88,7 +88,7 @@ def compute_chunk(run: RunFolder, chunk: Chunk) -> None:
         columns = box.points(np.arange(rows.start, rows.stop))
         problems = np.concatenate([_problems(run, k, overlap(k.launches, rows)) for k in run.kernels.values()])
     run.require_unchanged()
-    run.results.write(slices, columns)
+    run.results.write(chunk, columns)
     run.write_receipt(chunk, Receipt(box.tally, list(_leaders(run, slices, problems, columns))))
 
 

@@ -14,8 +14,11 @@ from dse.arch import vary
 from dse.arch.fields import FIELDS
 from dse.arch.gpu import Gpu
 from dse.errors import InputError
+from dse.progress import tracked
 from dse.spec.suggest import unknown
 from dse.store.folder import RunFolder
+
+READING = "going through the points"  # the stage of every question
 
 Region = tuple[slice, ...]  # a box of GPUs
 Positions = tuple[np.ndarray, ...]
@@ -65,7 +68,8 @@ def gpu_numbers(run: RunFolder, region: Region) -> np.ndarray:
 
 def one_gpu(run: RunFolder, arch: str, at: Mapping[str, int] | None = None) -> Region:
     """An axis that `at` leaves open takes its first value."""
-    return next(regions(run, 1, [arch], dict.fromkeys(run.vary, 0) | dict(at or {})))
+    (region,) = regions(run, 1, [arch], dict.fromkeys(run.vary, 0) | dict(at or {}))
+    return region
 
 
 def gpu_values(run: RunFolder, arch: str, at: Mapping[str, int] | None = None) -> dict[str, float]:
@@ -94,4 +98,4 @@ def regions(
         [slice(start, min(start + step, size)) for start in (range(0, size, step) if starts is None else starts)]
         for starts, step, size in zip(fixed, steps, sizes, strict=True)
     ]
-    return itertools.product(*cuts)
+    return tracked(READING, itertools.product(*cuts), math.prod(map(len, cuts)))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dse.arch.gpu import Gpu
 from dse.cache import code_digest, digest
-from dse.engine.models import model_digest
+from dse.engine.models import MODEL_CODE, model_digest
 from dse.errors import InputError
 from dse.spec.space import Space
 from dse.spec.sweep import Sweep
@@ -20,7 +20,7 @@ from dse.spec.table import at
 if TYPE_CHECKING:
     from dse.compile.variants import Listing
 
-MODEL_CODE, TRACER_CODE = "the model (dse itself)", "the compiler or the tracer (dse itself)"
+TRACER_CODE = "the compiler or the tracer (dse itself)"
 
 _LISTERS = 4  # preprocessors that run at once
 _DATA_FILE = re.compile(r"""((?:file|pointers|thinned)\s*\(\s*(["']))(.+?)(\2\s*\))""")

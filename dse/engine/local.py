@@ -10,19 +10,14 @@ import subprocess
 import sys
 import threading
 
-from dse.engine.startup import collect_seldom
+from dse.engine.startup import collect_seldom, keep_freed_memory
 from dse.errors import DseError
 
 # A scheduler runs whatever it is sent, so nothing here listens anywhere else.
 HOST, ANY_PORT = "127.0.0.1", "127.0.0.1:0"
 DEATHS_IN_A_ROW = 3  # of each worker, with no task done between them
 
-_ENVIRONMENT = {
-    # Freed arrays would otherwise go back to the kernel, and faulting them in again slows a worker badly.
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    **dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-}
+_ENVIRONMENT = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 class LocalWorkers:
@@ -86,7 +81,7 @@ async def _work(scheduler: str) -> None:
     from distributed import Worker
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    for module in ("dse.engine.tasks", "dse.store.results", "dse.jit"):  # before any task is sent here to wait
+    for module in ("dse.engine.tasks", "dse.store.results"):  # before any task is sent here to wait
         importlib.import_module(module)
     async with Worker(scheduler, nthreads=1, host=HOST, dashboard_address=ANY_PORT, memory_limit=0) as worker:
         await worker.finished()
@@ -97,4 +92,5 @@ if __name__ == "__main__":
 
     threading.Thread(target=_end_with_parent, daemon=True).start()
     collect_seldom()
+    keep_freed_memory()
     asyncio.run(_work(sys.argv[1]))

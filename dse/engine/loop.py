@@ -4,24 +4,16 @@ A *cell* is a set of GPUs that differ only in rates and latencies, so that a lau
 The innermost loops run over a tile of a cell's GPUs, and hold nothing but the equations and selects.
 """
 
-import contextlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
-
 import numpy as np
-from llvmlite.binding import set_option
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
 
-import dse.model
-from dse.jit import compiler
+from dse.engine.tiles import TILE, buffer, load_tile, reader, unit
 from dse.model import energy, ops
 from dse.model.demand import Demand
 from dse.model.timing import Speeds, launch_time_s, timing
+from dse.workload.record import Values
 
-TILE = 256  # GPUs whose speeds stay in the processor's L1 while every launch passes over them
+GROUP = 64  # neighbouring GPUs, on all of which one bound can rule a launch out
+ROUNDING = np.float32(1.0001)  # far more than float32 can put between a time and its bound
 OUTPUTS = ("time_s", "cycles", "bottleneck", "mwp", "cwp")
 TIME, CYCLES, BOTTLENECK, MWP, CWP = (TILE * at for at in range(len(OUTPUTS)))  # where each starts in a scratch row
 SPEEDS, DEMANDS = len(Speeds._fields), len(Demand._fields)
@@ -29,51 +21,10 @@ SPEEDS, DEMANDS = len(Speeds._fields), len(Demand._fields)
 SUPPLY, FIGURES = SPEEDS * TILE, SPEEDS + len(energy.Supply._fields)
 ENERGY, SUSTAINED, LOSS = (TILE * at for at in range(1, 4))  # in a scratch row, after TIME
 
-compiled = compiler(__file__, *sorted(Path(dse.model.__file__).parent.glob("*.py")))
-INLINE: Any = {"error_model": "numpy", "forceinline": True}
-inlined = register_jitable(**INLINE)
-
-overload(ops.where, jit_options=INLINE)(lambda condition, a, b: lambda condition, a, b: a if condition else b)
-overload(ops.minimum, jit_options=INLINE)(lambda a, b: lambda a, b: a if a < b else b)
-overload(ops.maximum, jit_options=INLINE)(lambda a, b: lambda a, b: a if a > b else b)
-for equation in ops.EQUATIONS:
-    inlined(equation)
-
-
-@contextlib.contextmanager
-def interleaved() -> Iterator[None]:
-    """For calls that may compile. A point is one long chain of roots and divisions, so four vectors take turns."""
-    set_option("", "-force-vector-interleave=4")
-    try:
-        yield
-    finally:
-        set_option("", "-force-vector-interleave=0")
-
-
-def _reader(record: Any, stride: int) -> Any:
-    """Makes `read(array, start)`, which fills `record` from every `stride`-th number of a float32 array."""
-    result = types.NamedUniTuple(types.float32, len(record._fields), record)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        first = builder.gep(array.data, [arguments[1]])
-        fields = [builder.load(cgutils.gep(builder, first, at * stride)) for at in range(result.count)]
-        return context.make_tuple(builder, result, fields)
-
-    return intrinsic(lambda typing, array, start: (result(array, types.intp), generate))
-
-
-_demand, _speeds = _reader(Demand, 1), _reader(Speeds, TILE)
-_charge, _supply = _reader(energy.Charge, 1), _reader(energy.Supply, TILE)
-
-
-@inlined
-def _load_tile(tile: np.ndarray, speeds: np.ndarray, start: int, count: int) -> None:
-    # Fixed distances between the fields let the compiler see that the loops' stores cannot touch them.
-    for field in range(len(speeds)):
-        source, target = speeds[field, start:], tile[field * TILE :]
-        for gpu in range(count):
-            target[gpu] = source[gpu]
+compiled, inlined = unit.compiled, unit.inlined
+_demand, _speeds = reader(Demand, 1), reader(Speeds, TILE)
+_charge, _supply = reader(energy.Charge, 1), reader(energy.Supply, TILE)
+_tile, _row, _rows = buffer(FIGURES), buffer(1), buffer(len(OUTPUTS))
 
 
 @inlined
@@ -86,20 +37,20 @@ def add_times(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: 
 
 
 @compiled
-def all_points(demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, speeds_of: np.ndarray) -> np.ndarray:
-    """`OUTPUTS`, as [output, launch, cell, GPU].
+def all_points(
+    demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, speeds_of: np.ndarray, results: np.ndarray
+) -> None:
+    """Fills `results` with `OUTPUTS`, as [output, launch, cell, GPU].
 
     `demand` is [cell, launch, step, field] and `weights` [cell, launch, step]. A cell's speeds are
     `speeds[speeds_of[cell]]`, as [field, GPU]. Times and cycles add up over the steps; the rest is the first step's.
     """
     cells, launches, steps = weights.shape
-    gpus = speeds.shape[2]
-    results = np.empty((len(OUTPUTS), launches, cells, gpus), np.float32)
-    tile, row = np.empty(SPEEDS * TILE, np.float32), np.empty(len(OUTPUTS) * TILE, np.float32)
+    gpus, tile, row = speeds.shape[2], _tile(), _rows()
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
-            _load_tile(tile, speeds[speeds_of[cell]], start, count)
+            load_tile(tile, speeds[speeds_of[cell]], start, count)
             for launch in range(launches):
                 row[:BOTTLENECK] = 0
                 for step in range(steps - 1, -1, -1):
@@ -116,7 +67,18 @@ def all_points(demand: np.ndarray, weights: np.ndarray, speeds: np.ndarray, spee
                     source, target = row[output * TILE :], results[output, launch, cell, start:]
                     for gpu in range(count):
                         target[gpu] = source[gpu]
-    return results
+
+
+def corners(speeds: np.ndarray) -> np.ndarray:
+    """For each group of GPUs, one on which no launch takes more cycles than on any of them, and the slowest clock.
+
+    Cycles never fall as a field of `Speeds` rises. So a launch's time on a GPU is at least its time on the corner,
+    times the GPU's cycle over the corner's.
+    """
+    starts, clock = np.arange(0, speeds.shape[2], GROUP), Speeds._fields.index("seconds_per_cycle")
+    table = np.minimum.reduceat(speeds, starts, axis=2)
+    table[:, clock] = np.maximum.reduceat(speeds[:, clock], starts, axis=1)
+    return table
 
 
 @compiled
@@ -125,36 +87,91 @@ def best_points(
     weights: np.ndarray,
     speeds: np.ndarray,
     speeds_of: np.ndarray,
+    corner_speeds: np.ndarray,
     ok: np.ndarray,
     work: np.ndarray,
     problem_starts: np.ndarray,
     numbers: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The time, number and bottleneck of each problem's best launch, as [problem, cell, GPU].
+    bounds: np.ndarray,
+    times: np.ndarray,
+    winners: np.ndarray,
+    bottlenecks: np.ndarray,
+) -> None:
+    """Fills in the time, number and bottleneck of each problem's best launch, as [problem, cell, GPU].
 
     Launches are sorted by problem, then by `numbers`. `ok` and `work` (NaN for none) are [cell, launch]. A problem
-    with no launch that is ok gives its first, with a time of NaN.
+    with no launch that is ok gives its first, with a time of NaN. `bounds` is room for [launch, a tile of corners].
+
+    The launch with the lowest bound is timed first, and then only those that their bounds leave a chance against it.
     """
     cells, problems, gpus = len(weights), len(problem_starts) - 1, speeds.shape[2]
-    shape = (problems, cells, gpus)
-    times, winners, bottlenecks = np.empty(shape, np.float32), np.empty(shape, np.int32), np.empty(shape, np.uint8)
-    tile, time_s, lowest = np.empty(SPEEDS * TILE, np.float32), np.empty(TILE, np.float32), np.empty(TILE, np.float32)
+    tile, corner_tile, time_s, favourite_s, lowest = _tile(), _tile(), _row(), _row(), _row()
     for cell in range(cells):
-        for start in range(0, gpus, TILE):
-            count = min(TILE, gpus - start)
-            _load_tile(tile, speeds[speeds_of[cell]], start, count)
+        asked, steps, runs, done = demand[cell], weights[cell], ok[cell], work[cell]
+        for start in range(0, gpus, GROUP):
+            count, corner = min(GROUP, gpus - start), start // GROUP % TILE
+            if corner == 0:
+                groups = min(TILE, corner_speeds.shape[2] - start // GROUP)
+                load_tile(corner_tile, corner_speeds[speeds_of[cell]], start // GROUP, groups)
+                _bound_losses(asked, steps, done, corner_tile, groups, time_s, bounds)
+            load_tile(tile, speeds[speeds_of[cell]], start, count)
             for problem in range(problems):
                 first, stop = problem_starts[problem], problem_starts[problem + 1]
                 best_s, winner = times[problem, cell, start:], winners[problem, cell, start:]
-                best_s[:count], winner[:count], lowest[:] = np.nan, first, np.inf
+                for gpu in range(count):
+                    best_s[gpu], winner[gpu], lowest[gpu], favourite_s[gpu] = np.nan, first, np.inf, 0
+                favourite, least = first, np.float32(np.inf)
                 for launch in range(first, stop):
-                    if ok[cell, launch]:
-                        time_s[:] = 0
-                        add_times(demand[cell, launch], weights[cell, launch], tile, count, time_s)
-                        _keep_better(time_s, work[cell, launch], launch, count, lowest, best_s, winner)
-                asked, bottleneck = demand[cell], bottlenecks[problem, cell, start:]
-                _describe_winners(asked, tile, count, stop, numbers, winner, bottleneck, time_s)
-    return times, winners, bottlenecks
+                    if runs[launch] and bounds[launch, corner] < least:
+                        favourite, least = launch, bounds[launch, corner]
+                add_times(asked[favourite], steps[favourite], tile, count, favourite_s)
+                longest_s = _longest_at(_speeds(corner_tile, corner).seconds_per_cycle, favourite_s, tile, count)
+                to_beat = _loss(ROUNDING * longest_s, done[favourite]) if runs[favourite] else np.float32(np.inf)
+                for launch in range(first, stop):
+                    if not runs[launch] or (launch != favourite and bounds[launch, corner] > to_beat):
+                        continue
+                    if launch != favourite:
+                        time_s[:GROUP] = 0
+                        add_times(asked[launch], steps[launch], tile, count, time_s)
+                    own_s = favourite_s if launch == favourite else time_s
+                    _keep_better(own_s, done[launch], launch, count, lowest, best_s, winner)
+                _describe_winners(asked, tile, count, stop, numbers, winner, bottlenecks[problem, cell, start:], time_s)
+
+
+@inlined
+def _loss(time_s: Values, work: float) -> Values:
+    return time_s if np.isnan(work) else -work / time_s
+
+
+@inlined
+def _bound_losses(
+    demand: np.ndarray,
+    weights: np.ndarray,
+    work: np.ndarray,
+    corner_tile: np.ndarray,
+    groups: int,
+    time_s: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
+    """NaN, which rules nothing out, where the time overflows or a longer time would be no greater loss."""
+    for launch in range(len(work)):
+        time_s[:groups] = 0
+        add_times(demand[launch], weights[launch], corner_tile, groups, time_s)
+        done, bound = work[launch], bounds[launch]
+        for group in range(groups):
+            holds = (time_s[group] < np.float32(np.inf)) & ~(done < 0)
+            bound[group] = ops.where(holds, _loss(time_s[group], done), np.float32(np.nan))
+
+
+@inlined
+def _longest_at(seconds_per_cycle: float, time_s: np.ndarray, tile: np.ndarray, count: int) -> Values:
+    """The longest of these times, were each GPU's cycle as long as this."""
+    # Compared by their bits, which vectorises, and which puts NaN above all else.
+    longest = np.uint32(0)
+    for gpu in range(count):
+        scaled_s = np.float32(time_s[gpu] * (seconds_per_cycle / _speeds(tile, gpu).seconds_per_cycle))
+        longest = ops.maximum(longest, scaled_s.view(np.uint32))
+    return np.uint32(longest).view(np.float32)
 
 
 @inlined
@@ -186,7 +203,7 @@ def _keep_better(
     time_s: np.ndarray, work: float, launch: int, count: int, lowest: np.ndarray, best_s: np.ndarray, winner: np.ndarray
 ) -> None:
     for gpu in range(count):
-        loss = time_s[gpu] if np.isnan(work) else -work / time_s[gpu]
+        loss = _loss(time_s[gpu], work)
         # A bare select would become a masked store, which costs some processors half as much as the model does.
         better = loss < lowest[gpu]
         best_s[gpu] = ops.where(better, time_s[gpu], best_s[gpu]) + np.float32(0)
@@ -254,26 +271,25 @@ def all_energies(
     speeds_of: np.ndarray,
     rest: np.ndarray,
     rest_of: np.ndarray,
-) -> np.ndarray:
+    results: np.ndarray,
+) -> None:
     """As `all_points`, for the energy and the sustained time.
 
     A GPU's speeds and supply are split in any way between the tables `speeds` and `rest`.
     """
     (cells, launches, _), gpus = weights.shape, speeds.shape[2]
-    results = np.empty((2, launches, cells, gpus), np.float32)
-    tile, row = np.empty(FIGURES * TILE, np.float32), np.empty(LOSS, np.float32)
+    tile, row = _tile(), _rows()
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
-            _load_tile(tile, speeds[speeds_of[cell]], start, count)
-            _load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
+            load_tile(tile, speeds[speeds_of[cell]], start, count)
+            load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
             for launch in range(launches):
                 _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
                 for output in range(2):
                     source, target = row[ENERGY + output * TILE :], results[output, launch, cell, start:]
                     for gpu in range(count):
                         target[gpu] = source[gpu]
-    return results
 
 
 @compiled
@@ -288,19 +304,23 @@ def thriftiest_points(
     work: np.ndarray,
     problem_starts: np.ndarray,
     numbers: np.ndarray,
-    with_delay: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """As `best_points`, by energy or by energy times time; and then the winners' energy and sustained time."""
+    with_delay: int,
+    favourites: np.ndarray,
+    kept: np.ndarray,
+    winners: np.ndarray,
+    bottlenecks: np.ndarray,
+) -> None:
+    """As `best_points`, by energy or by energy times time. `kept` gets the time, the energy and the sustained time.
+
+    `favourites` has any launch of each problem.
+    """
     cells, problems, gpus = len(weights), len(problem_starts) - 1, speeds.shape[2]
-    shape = (problems, cells, gpus)
-    kept, winners, bottlenecks = np.empty((3, *shape), np.float32), np.empty(shape, np.int32), np.empty(shape, np.uint8)
-    tile, row = np.empty(FIGURES * TILE, np.float32), np.empty(LOSS, np.float32)
-    best, favourites = np.empty(LOSS + TILE, np.float32), problem_starts.copy()
+    tile, row, best = _tile(), _rows(), _rows()
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
-            _load_tile(tile, speeds[speeds_of[cell]], start, count)
-            _load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
+            load_tile(tile, speeds[speeds_of[cell]], start, count)
+            load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
             for problem in range(problems):
                 first, stop = problem_starts[problem], problem_starts[problem + 1]
                 winner = winners[problem, cell, start:]
@@ -314,13 +334,13 @@ def thriftiest_points(
                     asked, steps, done = demand[cell, launch], weights[cell, launch], work[cell, launch]
                     if turn >= first:  # each dearer step is taken only by a launch that could still win
                         _least_energies(asked, steps, tile, count, row, True)
-                        if not _leads(row, done, with_delay, count, best):
+                        if not _leads(row, done, with_delay != 0, count, best):
                             continue
                         _least_energies(asked, steps, tile, count, row, False)
-                        if not _leads(row, done, with_delay, count, best):
+                        if not _leads(row, done, with_delay != 0, count, best):
                             continue
                     _exact_energies(asked, steps, tile, count, row)
-                    _keep_thriftier(row, done, with_delay, launch, count, best, winner)
+                    _keep_thriftier(row, done, with_delay != 0, launch, count, best, winner)
                 favourites[problem] = winner[count // 2]
                 for output in range(3):
                     source, target = best[output * TILE :], kept[output, problem, cell, start:]
@@ -328,7 +348,6 @@ def thriftiest_points(
                         target[gpu] = source[gpu]
                 bottleneck = bottlenecks[problem, cell, start:]
                 _describe_winners(demand[cell], tile, count, stop, numbers, winner, bottleneck, row)
-    return kept[0], winners, bottlenecks, kept[1], kept[2]
 
 
 @inlined

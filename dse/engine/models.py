@@ -35,6 +35,7 @@ MODELS = {
 EXTENDED = MODELS["extended"]
 # A change in any other field of a GPU takes only the timing step again.
 CELL_FIELDS = frozenset([*Limits._fields, *Caches._fields, *Pipes._fields, *energy.Tariff._fields])
+MODEL_CODE = "the model (dse itself)"  # the name of `model_digest` among a run's inputs
 NO_FINITE_TIME = "the model gives no finite time, since a count is too large or the profiled GPU cannot launch it"
 
 Columns = dict[str, np.ndarray]

@@ -12,8 +12,7 @@ import polars as pl
 
 from dse.arch.fields import FIELDS
 from dse.engine.gpus import Positions, Region, region_shape
-from dse.engine.inputs import MODEL_CODE
-from dse.engine.models import Columns, model_digest
+from dse.engine.models import MODEL_CODE, Columns, model_digest
 from dse.engine.winners import blank_columns
 from dse.errors import DseError
 from dse.store.columns import COLUMNS

@@ -13,15 +13,19 @@ import polars as pl
 from dse.engine import models
 from dse.engine.batches import MOST_SOLVES, Piece, job_of, pieces
 from dse.engine.chunks import MOST_POINTS, Box, overlap
-from dse.engine.gpus import Region, gpu_values, one_gpu, positions, region_shape, regions, values_at
+from dse.engine.gpus import READING, Positions, Region, gpu_values, one_gpu, positions, region_shape, regions, values_at
 from dse.engine.models import Columns
 from dse.engine.outdated import is_outdated, read_launches, read_pairs, read_rows, require_model
 from dse.engine.winners import Winners, blank_columns, ranked_by
 from dse.errors import CompileError, InputError, InternalError, UnsupportedError
+from dse.progress import tracked
 from dse.spec.suggest import unknown
 from dse.store.columns import COMPILE_FAILED, INTERNAL_ERROR, OK
 from dse.store.folder import RunFolder
 from dse.workload.record import Site, Workload, take
+
+# A point by itself takes its own traffic step, which the points of a box share.
+POINTS_FOR_A_PAIR, FEW_PAIRS = 16, 1000
 
 At = Mapping[str, int] | None  # a position on some of the `vary` axes
 
@@ -66,13 +70,13 @@ def blocks(
     most_gpus = MOST_POINTS // max(1, min(rows, run.manifest.chunk_shape[0]))
     for box in [region] if region else regions(run, most_gpus, arch, at):
         most_rows = max(1, MOST_POINTS // math.prod(region_shape(box)))
-        for span in spans:
+        for span in tracked(READING, spans):
             if best:
-                for start in range(0, len(span), most_rows):
+                for start in tracked(READING, range(0, len(span), most_rows)):
                     yield _best(run, span[start : start + most_rows], box, names, chosen)
                 continue
             numbers = span if chosen is None else chosen[(span.start <= chosen) & (chosen < span.stop)]
-            for start in range(0, len(numbers), most_rows):
+            for start in tracked(READING, range(0, len(numbers), most_rows)):
                 part = numbers[start : start + most_rows]
                 part = np.arange(part.start, part.stop) if isinstance(part, range) else part
                 yield Block(part, box, _points(run, part, box, names))
@@ -87,7 +91,7 @@ def _checked(run: RunFolder, columns: Sequence[str] | None) -> list[str]:
 
 def _joined(spans: list[range]) -> list[range]:
     joined: list[range] = []
-    for span in spans:
+    for span in tracked(READING, spans):
         joined.append(range(joined.pop().start if joined and joined[-1].stop == span.start else span.start, span.stop))
     return joined
 
@@ -115,7 +119,11 @@ def _best(run: RunFolder, problems: range, region: Region, names: list[str], cho
         if is_outdated(run) or _at_hand(run, names):
             return Block(rows, region, read_rows(run, rows, region, [*names, "best_launch"]))
         chosen = np.unique(run.results.read("best_launch", rows, region))  # no other launch can win
-    ranked = list(dict.fromkeys([*names, *(n for n in ranked_by(run.objective) if n not in run.manifest.blank)]))
+    ranking = [name for name in ranked_by(run.objective) if name not in run.manifest.blank]
+    if run.keep != "best" and _at_hand(run, ranking) and not (_at_hand(run, names) or is_outdated(run)):
+        # Only the launches that win somewhere are computed again.
+        chosen = np.flatnonzero(np.bincount(_best(run, problems, region, [], chosen).columns["best_launch"].ravel()))
+    ranked = list(dict.fromkeys([*names, *ranking]))
     winners = Winners(problems, region_shape(region), ranked, run.objective)
     most = max(1, MOST_POINTS // math.prod(region_shape(region)))
     for span in _joined([kernel.launches for kernel in run.kernels.values() if overlap(kernel.problems, problems)]):
@@ -137,6 +145,8 @@ def pairs(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Sequence
     where = np.unravel_index(gpu, run.manifest.gpu_shape)
     if len(launch) and (is_outdated(run) or (run.keep != "best" and _at_hand(run, names))):
         return read_pairs(run, launch, where, names)
+    if len(launch) > FEW_PAIRS and (found := _pairs_from_a_box(run, launch, where, names)):
+        return found
     found = blank_columns(names, launch.shape)
     order = np.argsort(launch, kind="stable")
     for piece in pieces(run, launch[order], 1, MOST_SOLVES):
@@ -146,6 +156,22 @@ def pairs(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Sequence
         computed = models.evaluate(models.model_of(run), job, values, with_energy=models.wants_energy(names)).columns
         for name in found.keys() & computed.keys():
             found[name][order[piece.at]] = computed[name]
+    return found
+
+
+def _pairs_from_a_box(run: RunFolder, launch: np.ndarray, where: Positions, names: Sequence[str]) -> Columns | None:
+    """Every one of the launches on the box around the GPUs, unless that is dearer than the pairs alone."""
+    distinct, rows = np.unique(launch, return_inverse=True)
+    region = tuple(slice(int(at.min()), int(at.max()) + 1) for at in where)
+    gpus = math.prod(shape := region_shape(region))
+    if gpus > MOST_POINTS or len(distinct) * gpus > POINTS_FOR_A_PAIR * len(launch):
+        return None
+    inside = np.ravel_multi_index([at - part.start for at, part in zip(where, region, strict=True)], shape)
+    found, most = blank_columns(names, launch.shape), max(1, MOST_POINTS // 4 // gpus)
+    for start in range(0, len(distinct), most):
+        own = np.flatnonzero((start <= rows) & (rows < start + most))
+        for name, values in _points(run, distinct[start : start + most], region, names).items():
+            found[name][own] = values.take((rows[own] - start) * gpus + inside[own])
     return found
 
 

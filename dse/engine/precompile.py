@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from dse.arch import catalog
-from dse.engine import loop
-from dse.model.demand import Demand
-from dse.model.energy import Charge, Supply
-from dse.model.extended import predict
+from dse.engine import vector
+from dse.engine.models import EXTENDED, ModelJob, evaluate
 from dse.ptx import parse
 from dse.spec.launch import Buffer, Launch, Variant
+from dse.store.columns import OK
+from dse.store.workloads import Batch
 from dse.trace.launches import trace_launch
 from dse.trace.summary import summarise
-from dse.workload.record import Mix, Requests, Shape, Workload, empty_streams, stack
+from dse.workload.record import ATOMICS, Mix, Requests, Shape, Workload, empty_streams, stack
 from dse.workload.record import Path as WarpPath
 
 # Blocks that overlap, a strided load, a gather, shared memory, an atomic and a store
@@ -35,20 +35,15 @@ def precompile() -> None:
     summarise(trace_launch(parse(_PTX), "k", launch))
     streams = empty_streams(1)
     streams.load_sectors[:] = streams.load_lines[:] = 1
-    predict(stack([Workload(Shape(), Mix(), WarpPath(), Requests(), streams)]), 0, catalog.find("h100-sxm").values)
-
-    demand, weights = (
-        np.ones((1, 1, 1, len(Demand._fields + Charge._fields)), np.float32),
-        np.ones((1, 1, 1), np.float32),
-    )
-    common = demand, weights, np.ones((1, loop.SPEEDS, 1), np.float32), np.zeros(1, np.int64)
-    rest = np.ones((1, len(Supply._fields), 1), np.float32), np.zeros(1, np.int64)
-    entrants = np.ones((1, 1), bool), weights[0], np.arange(2), np.zeros(1, np.int32)
-    with loop.interleaved():
-        loop.all_points(*common)
-        loop.best_points(*common, *entrants)
-        loop.all_energies(*common, *rest)
-        loop.thriftiest_points(*common, *rest, *entrants, False)
+    streams.route[:] = ATOMICS
+    work = stack([Workload(Shape(), Mix(), WarpPath(), Requests(), streams)])
+    sizes, first = np.ones((3, 1)), np.zeros(1, np.int64)
+    which, weights = np.zeros((1, 1, 1), np.int32), np.ones((1, 1, 1), np.float32)
+    job = ModelJob(Batch(work, sizes, sizes, np.full(1, OK, np.uint8), first, ("",), which, weights))
+    values = {name: np.full((1, 1), value) for name, value in catalog.find("h100-sxm").values.items()}
+    evaluate(EXTENDED, job, values, vector.all_points, with_energy=True)
+    for objective in ("time", "energy"):
+        vector.best_points(job, values, first, first, objective)
 
 
 if __name__ == "__main__":

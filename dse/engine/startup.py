@@ -1,10 +1,14 @@
 """Starting a process quickly. Only for those that are dse's own: a user's script keeps its settings."""
 
 import atexit
+import ctypes
 import gc
+import os
 import sys
 
 ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+KEPT_FREE_BYTES, LARGEST_FROM_THE_HEAP = 256 << 20, 32 << 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # of glibc's malloc.h
 
 
 def collect_seldom() -> None:
@@ -17,3 +21,17 @@ def keep_extras_from_numba() -> None:
     """Numba spends a fifth of a small sweep loading SciPy's BLAS and cffi's C parser, which nothing here calls."""
     for module in ("scipy.linalg.cython_blas", "cffi"):
         sys.modules.setdefault(module, None)  # type: ignore[arg-type]
+
+
+def set_lean_defaults() -> None:
+    """OpenBLAS would start a spinning thread for each core, and pydantic search every installed package for plugins."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+
+
+def keep_freed_memory() -> None:
+    """Freed arrays would otherwise go back to the kernel, and faulting them in again is a quarter of a large sweep."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_TRIM_THRESHOLD, KEPT_FREE_BYTES)
+        mallopt(_M_MMAP_THRESHOLD, LARGEST_FROM_THE_HEAP)
+        mallopt(_M_ARENA_MAX, 1)  # a thread's own arena gives memory back whatever the threshold

@@ -127,7 +127,7 @@ class _Driver:
         batches = [batch for at, batch in enumerate(batches) if at * shards // len(batches) == number]
         _note_mending(discard_damaged(run, batches, self._owned(list(run.chunks()), shards, {number})))
         chunks = self._owned(run.missing_chunks(), shards, {number})
-        self._pool.expect(self._plan.model_s * len(chunks) / self._chunks)
+        self._pool.expect(self._plan.model_s * len(chunks) / self._chunks, threaded=True)
         missing = set(run.missing_batches())
         self._build([batch for batch in batches if batch in missing])
         if self._plan.model_s > self._plan.build_s:
@@ -171,6 +171,6 @@ class _Driver:
         done = 0
         self._report(name, done, len(items))
         parts = [partial(work, self._handle, items[start : start + each]) for start in range(0, len(items), each)]
-        for units in self._pool.run(parts):
+        for units in self._pool.run(parts, threaded=work is tasks.compute):
             done += units
             self._report(name, done, len(items))

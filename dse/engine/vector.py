@@ -1,5 +1,6 @@
 """Laying out broadcast arrays for the vector loop, and its results back again."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from dse.engine import loop
 from dse.engine.gpus import GpuValues
 from dse.engine.models import Columns, ModelJob, Outcome, Prepared, energy_columns, finish, prepare
+from dse.engine.tiles import TILE
 from dse.model.energy import OF_THE_SIZE, Supply
 from dse.model.timing import Speeds
 from dse.store.columns import OK
@@ -24,6 +26,7 @@ class _Layout:
         self._order = outer + [at for at in range(len(cell_shape)) if at not in outer]
         self._sizes = [max(cell_shape[at], speeds_shape[at]) for at in self._order]
         self._outer = len(outer)
+        self.cells, self.gpus = math.prod(self._sizes[: len(outer)]), math.prod(self._sizes[len(outer) :])
 
     def table(self, fields: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
         """As [row, field, GPU], and each cell's row. Cells that these fields don't tell apart share one."""
@@ -60,19 +63,14 @@ def all_points(prepared: Prepared, weights: np.ndarray) -> Columns:
     demand, speeds = _fields(prepared)
     layout = _Layout([*demand, weights], speeds)
     arguments = layout.demand(demand), layout.by_cell(weights)
-    with loop.interleaved():
-        columns = dict(
-            zip(
-                loop.OUTPUTS,
-                map(layout.restore, loop.all_points(*arguments, *layout.table(prepared.speeds))),
-                strict=True,
-            )
-        )
-        if prepared.supply:
-            energy_j, sustained_s = map(
-                layout.restore, loop.all_energies(*arguments, *layout.tables(prepared.speeds, prepared.supply))
-            )
-            columns |= energy_columns(energy_j, sustained_s, prepared.supply)
+    shape = (layout.shape[1], layout.cells, layout.gpus)
+    timed = np.empty((len(loop.OUTPUTS), *shape), np.float32)
+    loop.all_points(*arguments, *layout.table(prepared.speeds), timed)
+    columns = dict(zip(loop.OUTPUTS, map(layout.restore, timed), strict=True))
+    if prepared.supply:
+        spent = np.empty((2, *shape), np.float32)
+        loop.all_energies(*arguments, *layout.tables(prepared.speeds, prepared.supply), spent)
+        columns |= energy_columns(layout.restore(spent[0]), layout.restore(spent[1]), prepared.supply)
     return columns
 
 
@@ -90,14 +88,18 @@ def best_points(
     ok, works = (layout.by_cell(field, order)[..., 0].copy() for field in (status == OK, work))
     arguments = layout.demand(demand, order), layout.by_cell(weights, order)
     entrants = ok, works, np.append(starts, len(order)), launches[order].astype(np.int32)
-    with loop.interleaved():
-        if prepared.supply:
-            results = loop.thriftiest_points(
-                *arguments, *layout.tables(prepared.speeds, prepared.supply), *entrants, objective == "edp"
-            )
-        else:
-            results = loop.best_points(*arguments, *layout.table(prepared.speeds), *entrants)
-    time_s, winner, bottleneck, *spent = map(layout.restore, results)
+    shape = (len(starts), layout.cells, layout.gpus)
+    kept = np.empty((3 if prepared.supply else 1, *shape), np.float32)
+    found = np.empty(shape, np.int32), np.empty(shape, np.uint8)
+    if prepared.supply:
+        tables = layout.tables(prepared.speeds, prepared.supply)
+        loop.thriftiest_points(*arguments, *tables, *entrants, int(objective == "edp"), starts.copy(), kept, *found)
+    else:
+        table, rows = layout.table(prepared.speeds)
+        corners = loop.corners(table)
+        bounds = np.empty((len(order), min(TILE, corners.shape[2])), np.float32)
+        loop.best_points(*arguments, table, rows, corners, *entrants, bounds, kept[0], *found)
+    winner, bottleneck, time_s, *spent = map(layout.restore, (*found, *kept))
 
     def of_winner(field: np.ndarray) -> np.ndarray:
         field = np.broadcast_to(field, (len(launches), *time_s.shape[1:]))

@@ -1,5 +1,6 @@
 """The best launch of each problem on each GPU, from launches that come a piece at a time."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from dse.engine.models import Columns
 from dse.model import energy
 from dse.store.columns import COLUMNS
+
+WIDE = 2048  # problems times GPUs
 
 
 def ranked_by(objective: str) -> tuple[str, ...]:
@@ -31,6 +34,21 @@ def blank_columns(names: Iterable[str], shape: tuple[int, ...]) -> Columns:
     return {name: np.full(shape, COLUMNS[name].empty) for name in names}
 
 
+def _first_lowest(losses: np.ndarray, order: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each run of rows in this order, and each column, the row with the lowest loss."""
+    if len(starts) * losses.shape[1] < WIDE or counts.max() > 2 * counts.mean():
+        losses = losses[order]
+        lowest = np.minimum.reduceat(losses, starts).repeat(counts, axis=0)
+        return np.minimum.reduceat(np.where(losses == lowest, order[:, None], len(order)), starts)
+    # `reduceat` goes down one column at a time, which is slow where there are many.
+    lowest, rank = losses[order[starts]], np.zeros((len(starts), losses.shape[1]), np.int32)
+    for place in range(1, counts.max()):
+        entrants = losses[order[starts + np.minimum(place, counts - 1)]]
+        np.maximum(rank, (entrants < lowest) * np.int32(place), out=rank)
+        np.minimum(lowest, entrants, out=lowest)
+    return order[starts[:, None] + rank]
+
+
 class Winners:
     """Launches are added in order, so that the first wins a tie. A problem with none that is ok keeps its first."""
 
@@ -43,15 +61,14 @@ class Winners:
         self.columns = blank_columns([*names, "best_launch"], (len(problems), *gpu_shape))
 
     def add(self, launches: np.ndarray, problems: np.ndarray, columns: Columns) -> None:
-        shape = (len(launches), *self._gpu_shape)
+        shape, gpus = (len(launches), *self._gpu_shape), math.prod(self._gpu_shape)
         order = np.argsort(problems, kind="stable")
         distinct, starts, counts = np.unique(problems[order], return_index=True, return_counts=True)
-        losses = np.broadcast_to(loss(columns, self._objective), shape)[order]
-        lowest = np.minimum.reduceat(losses, starts).repeat(counts, axis=0)
-        rows = np.where(losses == lowest, order.reshape(-1, *[1] * len(self._gpu_shape)), len(launches))
-        winner = np.minimum.reduceat(rows, starts)
+        losses = np.broadcast_to(loss(columns, self._objective), shape).reshape(-1, gpus)
+        winner = _first_lowest(losses, order, starts, counts).reshape(-1, *self._gpu_shape)
+        places = winner * gpus + np.arange(gpus).reshape(self._gpu_shape)
         names = self.columns.keys() & columns.keys()
-        best = {name: np.take_along_axis(np.broadcast_to(columns[name], shape), winner, axis=0) for name in names}
+        best = {name: np.broadcast_to(columns[name], shape).take(places) for name in names}
         self.add_best(distinct, best | {"best_launch": launches[winner]})
 
     def add_best(self, problems: np.ndarray, best: Columns) -> None:

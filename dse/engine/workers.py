@@ -1,4 +1,4 @@
-"""Where tasks run: in this process while that is quicker, and otherwise on Dask."""
+"""Where tasks run: in this process and its threads while that is quicker, and otherwise on Dask."""
 
 import contextlib
 import os
@@ -7,16 +7,21 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.engine.jobs import QUEUES, Jobs, tls
 from dse.engine.local import LocalWorkers
+from dse.engine.startup import KEPT_FREE_BYTES, LARGEST_FROM_THE_HEAP
 from dse.errors import DseError, InputError
 from dse.spec.suggest import unknown
 
 WORTH_WORKERS_S = 4.0  # of work on one core; local workers take about half of that to start
 ASKED_FOR_SHARE = 0.05  # of that much work is enough where the user gave --workers
+# Modelling is mostly in arrays, so a few threads share it nearly as well as processes, and start at once.
+MOST_THREADS, WORTH_THREADS_S = 4, 0.1
+THREADED_FACTOR = 15  # it then takes so many times the work to be worth workers
 FIRST_TASK_EXTRA_S = 10.0  # that it may spend on imports and on Numba
 IN_FLIGHT_PER_THREAD = 3
 POLL_S = 2.0
@@ -70,11 +75,17 @@ class Workers(contextlib.ExitStack):
         self._jobs: Jobs | None = None
         self._local: LocalWorkers | None = None
 
-    def expect(self, seconds: float) -> None:
+    def expect(self, seconds: float, threaded: bool = False) -> None:
         """Starts local workers if so much work is worth them. They get ready while this process goes on."""
         worth_s = WORTH_WORKERS_S * (ASKED_FOR_SHARE if self._placement.workers else 1)
+        if threaded and self._cores <= MOST_THREADS:
+            worth_s = WORTH_WORKERS_S * THREADED_FACTOR
         if self._client is None and self._placement.local and seconds > worth_s and self._local_count > 1:
             self._start_local()
+
+    @property
+    def _cores(self) -> int:
+        return self._placement.workers or allotted_cores()
 
     @property
     def _local_count(self) -> int:
@@ -86,7 +97,7 @@ class Workers(contextlib.ExitStack):
 
         return min(CPU_COUNT, allotted_cores())
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[int]:
+    def run(self, tasks: Sequence[Task], threaded: bool = False) -> Iterator[int]:
         """Yields the units of work done since it last did; at least every few seconds, once Dask is in use."""
         waiting = deque(tasks)
         if waiting and not self._placement.local:
@@ -99,9 +110,20 @@ class Workers(contextlib.ExitStack):
                 yield waiting.popleft()()
                 durations.append(_core_seconds() - start)
                 typical = durations[1:] or [durations[0] - FIRST_TASK_EXTRA_S]
-                self.expect(len(waiting) * sum(typical) / len(typical) if len(waiting) > 1 else 0)
+                left_s = len(waiting) * sum(typical) / len(typical) if len(waiting) > 1 else 0
+                self.expect(left_s, threaded)
+                if threaded and not self._client and self._cores > 1 and left_s > WORTH_THREADS_S:
+                    yield from self._on_threads(waiting)
         if waiting:
             yield from self._on_dask(waiting)
+
+    def _on_threads(self, waiting: deque[Task]) -> Iterator[int]:
+        pool = ThreadPoolExecutor(min(self._cores, MOST_THREADS))
+        try:
+            for future in as_completed([pool.submit(waiting.popleft()) for _ in range(len(waiting))]):
+                yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _on_dask(self, waiting: deque[Task]) -> Iterator[int]:
         from distributed import KilledWorker
@@ -163,8 +185,8 @@ class Workers(contextlib.ExitStack):
 
         # Dask's default hands freed arrays back to the kernel, and faulting them in again slows a worker badly.
         settings = {
-            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
-            "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": KEPT_FREE_BYTES,
+            "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": LARGEST_FROM_THE_HEAP,
             "distributed.nanny.pre-spawn-environ.POLARS_MAX_THREADS": 1,
             "distributed.scheduler.allowed-failures": DEATHS_OF_A_TASK,
             "distributed.deploy.lost-worker-timeout": "365d",  # when it passes, Dask ends a replacement still starting

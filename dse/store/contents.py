@@ -69,7 +69,7 @@ def leftovers(folder: Path, manifest: Manifest | None) -> Iterator[Path]:
     yield from _named(folder / DONE, rf"\.{_CHUNK}\.{_HEX}")
     yield from _named(folder / WORKLOADS, rf"\.\d+\.(npz|json)\.{_HEX}")
     for array in _arrays(folder, manifest):
-        yield from _named(array, rf"c(\.\d+)*\.{_HEX}\.partial")
+        yield from _named(array, rf"\.{_CHUNK}\.{_HEX}|c(\.\d+)*\.{_HEX}\.partial")  # the second is Zarr's own
 
 
 def source_copies(folder: Path, manifest: Manifest | None) -> Iterator[Path]:

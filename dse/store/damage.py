@@ -9,15 +9,15 @@ import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import google_crc32c
 import polars as pl
 
 from dse.cache import write_atomically
 from dse.errors import InputError
+from dse.progress import tracked
 from dse.spec.space import Space
-from dse.store.folder import CHECKSUM_BYTES, DONE, LAUNCHES, RESULTS, SHARDS, SOURCES, WORKLOADS, Chunk, RunFolder
+from dse.store.folder import DONE, LAUNCHES, RESULTS, SHARDS, SOURCES, WORKLOADS, Chunk, RunFolder
 from dse.store.launches import write_launches
-from dse.store.results import create_results, unreadable_parts
+from dse.store.results import checked, create_results, unreadable_parts
 
 
 def damaged_layout(run: RunFolder) -> list[Path]:
@@ -44,7 +44,8 @@ def damaged_batches(run: RunFolder, batches: Iterable[range]) -> dict[range, Pat
 def damaged_chunks(run: RunFolder, chunks: Iterable[Chunk]) -> dict[Chunk, Path]:
     """The same for chunks of the results."""
     missing = set(run.missing_chunks())
-    return {chunk: file for chunk in chunks if chunk not in missing and (file := _damaged_file(run, chunk))}
+    there = [chunk for chunk in chunks if chunk not in missing]
+    return {chunk: file for chunk in tracked("checking the results", there) if (file := _damaged_file(run, chunk))}
 
 
 def _damaged_file(run: RunFolder, chunk: Chunk) -> Path | None:
@@ -55,12 +56,11 @@ def _damaged_file(run: RunFolder, chunk: Chunk) -> Path | None:
     for column in run.manifest.stored:
         file = run.chunk_path(column, chunk)
         try:
-            content = file.read_bytes()
-        except OSError:
+            _, stated = checked(file.read_bytes())
+        except (OSError, ValueError):
             return file
-        body, stated = content[:-CHECKSUM_BYTES], int.from_bytes(content[-CHECKSUM_BYTES:], "little")
         # A whole file from another chunk or run passes its own check, but not the receipt's.
-        if not body or google_crc32c.value(body) != stated or checksums.get(column, stated) != stated:
+        if checksums.get(column, stated) != stated:
             return file
     return None
 

@@ -167,16 +167,16 @@ class RunFolder:
         return tuple(slice(at * step, min(at * step + step, size)) for at, step, size in dimensions)
 
     def chunk_path(self, column: str, chunk: Chunk) -> Path:
-        return self.results_path / column / _chunk_name(chunk)
+        return self.results_path / column / chunk_name(chunk)
 
     def receipt_path(self, chunk: Chunk) -> Path:
-        return self.path / DONE / _chunk_name(chunk)
+        return self.path / DONE / chunk_name(chunk)
 
     def missing_chunks(self) -> list[Chunk]:
         names = self._names(DONE)
         for column in self.manifest.stored:
             names &= self._names(RESULTS, column)
-        return [chunk for chunk in self.chunks() if _chunk_name(chunk) not in names]
+        return [chunk for chunk in self.chunks() if chunk_name(chunk) not in names]
 
     def _names(self, *folder: str) -> set[str]:
         try:
@@ -246,7 +246,7 @@ def _stated_checksum(file: Path) -> int:
         return int.from_bytes(content.read(), "little")
 
 
-def _chunk_name(chunk: Chunk) -> str:
+def chunk_name(chunk: Chunk) -> str:
     return ".".join(["c", *map(str, chunk)])
 
 

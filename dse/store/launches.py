@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from dse.errors import DseError
+from dse.progress import tracked
 from dse.spec.space import Space
 from dse.store.manifest import KernelEntry, Manifest
 
@@ -42,7 +43,7 @@ def _axis_types(spaces: Mapping[str, Space]) -> dict[str, type[pl.DataType]]:
 
 
 def _frames(kernel: KernelEntry, space: Space, schema: Mapping[str, type[pl.DataType]]) -> Iterator[pl.DataFrame]:
-    for start in range(0, space.count, ROWS_IN_A_GROUP):
+    for start in tracked(f"listing the launches of {kernel.name}", range(0, space.count, ROWS_IN_A_GROUP)):
         stop = min(start + ROWS_IN_A_GROUP, space.count)
         columns = {
             "launch": kernel.launches.start + np.arange(start, stop),

@@ -1,91 +1,193 @@
-"""`results.zarr`: an array for each stored column, all with the same dimensions and chunks."""
+"""`results.zarr`: an array for each stored column, all with the same dimensions and chunks.
 
-import warnings
-from collections.abc import Mapping
+It is Zarr's format 3. The library takes longer to import than a small command may take in all, and milliseconds for
+each call, so only the search for damage uses it. A chunk is one call of its codec.
+"""
+
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import google_crc32c
 import numpy as np
-import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec
+from numcodecs import Blosc, VLenUTF8, blosc
 
+from dse.cache import write_atomically
 from dse.store.columns import COLUMNS
+from dse.store.folder import CHECKSUM_BYTES, Chunk, chunk_name
 from dse.store.manifest import FORMAT, Manifest, damaged
 
+DESCRIPTION = "zarr.json"
+CHUNKS_AT_HAND = 8  # decoded, for readers whose pieces are smaller than a chunk
+
 _UNREADABLE = (OSError, ValueError, RuntimeError, KeyError, TypeError, AttributeError)
+_LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
+# Writing costs as much as the model, and this codec is several times faster than Zarr's default.
+# It would read garbage from a file that was cut short, which the checksum catches.
+_BLOSC = Blosc(cname="lz4", clevel=1, shuffle=Blosc.SHUFFLE)
+blosc.use_threads = False  # as Zarr sets it: the workers have the cores
 
 
 def create_results(path: Path, manifest: Manifest) -> None:
-    group = zarr.create_group(path, attributes={"format": FORMAT, "model": manifest.model})
-    ids = [gpu["id"] for gpu in manifest.gpus]
-    group.create_array("arch", shape=(len(ids),), dtype=str, dimension_names=["arch"])[:] = np.array(ids, object)
+    arrays = {name: _column_description(name, manifest) for name in manifest.stored}
+    coordinates = {"arch": VLenUTF8().encode(np.array([gpu["id"] for gpu in manifest.gpus], object))}
+    arrays["arch"] = _axis_description("arch", len(manifest.gpus), "string", "", {"name": "vlen-utf8"})
     for field, values in manifest.vary.items():
         axis = np.array(values)
-        group.create_array(field, data=axis.astype(int) if (axis % 1 == 0).all() else axis, dimension_names=[field])
-    for name in manifest.stored:
-        column = COLUMNS[name]
-        attributes: dict[str, Any] = {"long_name": column.meaning, "units": column.unit}
-        if name in manifest.words:
-            attributes["meanings"] = manifest.words[name]
-        group.create_array(
-            name,
-            shape=manifest.shape,
-            chunks=manifest.chunk_shape,
-            dtype=column.dtype,
-            fill_value=column.empty,
-            dimension_names=manifest.dimensions,
-            attributes=attributes,
-            # Writing costs as much as the model, and this codec is several times faster than the default.
-            # It would read garbage from a file that was cut short, which the checksum catches.
-            compressors=[BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), Crc32cCodec()],
-            chunk_key_encoding={"name": "default", "separator": "."},
-        )
-    with warnings.catch_warnings(action="ignore"):  # Zarr warns when this is there, and xarray when it is not
-        zarr.consolidate_metadata(path)
+        axis = axis.astype("<i8" if (axis % 1 == 0).all() else "<f8")
+        coordinates[field] = axis.tobytes()
+        arrays[field] = _axis_description(field, len(axis), axis.dtype.name, 0, _LITTLE_ENDIAN)
+    for name, description in arrays.items():
+        (path / name).mkdir(parents=True)
+        (path / name / DESCRIPTION).write_text(json.dumps(description))
+    for name, content in coordinates.items():
+        (path / name / "c").mkdir()
+        (path / name / "c" / "0").write_bytes(content)
+    group = {
+        "zarr_format": 3,
+        "node_type": "group",
+        "attributes": {"format": FORMAT, "model": manifest.model},
+        "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": arrays},  # xarray wants it
+    }
+    (path / DESCRIPTION).write_text(json.dumps(group))
+
+
+def _array_description(shape: Sequence[int], chunk_shape: Sequence[int], separator: str) -> dict[str, Any]:
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": shape,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": separator}},
+    }
+
+
+def _axis_description(name: str, size: int, data_type: str, empty: Any, codec: dict[str, Any]) -> dict[str, Any]:
+    return _array_description([size], [size], "/") | {
+        "data_type": data_type,
+        "fill_value": empty,
+        "codecs": [{"configuration": {}} | codec],
+        "dimension_names": [name],
+    }
+
+
+def _column_description(name: str, manifest: Manifest) -> dict[str, Any]:
+    column = COLUMNS[name]
+    meanings = {"meanings": manifest.words[name]} if name in manifest.words else {}
+    settings = {"cname": _BLOSC.cname, "clevel": _BLOSC.clevel, "shuffle": "shuffle", "blocksize": _BLOSC.blocksize}
+    compressor = {"name": "blosc", "configuration": {"typesize": column.empty.itemsize, **settings}}
+    return _array_description(manifest.shape, manifest.chunk_shape, ".") | {
+        "data_type": column.dtype,
+        "fill_value": "NaN" if np.isnan(column.empty) else column.empty.item(),
+        "codecs": [_LITTLE_ENDIAN, compressor, {"name": "crc32c"}],
+        "dimension_names": manifest.dimensions,
+        "attributes": {"long_name": column.meaning, "units": column.unit, **meanings},
+    }
 
 
 def unreadable_parts(path: Path, manifest: Manifest) -> list[Path]:
     """The group's `zarr.json`, and the folders of arrays whose description or coordinates are damaged."""
+    import zarr
+
     coordinates = {"arch": [gpu["id"] for gpu in manifest.gpus], **manifest.vary}
 
     def is_whole(name: str) -> bool:
         try:
-            if name == "zarr.json":
+            if name == DESCRIPTION:
                 return zarr.open_group(path, mode="r", zarr_format=3).attrs["model"] == manifest.model
             array: Any = zarr.open_array(path / name, mode="r", zarr_format=3)
-            return array[:].tolist() == coordinates[name] if name in coordinates else array.shape == manifest.shape
+            if name in coordinates:
+                return array[:].tolist() == coordinates[name]
+            return (array.shape, array.chunks) == (manifest.shape, manifest.chunk_shape)
         except _UNREADABLE:
             return False
 
-    return [path / name for name in ("zarr.json", *coordinates, *manifest.stored) if not is_whole(name)]
+    return [path / name for name in (DESCRIPTION, *coordinates, *manifest.stored) if not is_whole(name)]
+
+
+def checked(content: bytes) -> tuple[bytes, int]:
+    """A chunk's file without its checksum, and that checksum."""
+    body, stated = content[:-CHECKSUM_BYTES], int.from_bytes(content[-CHECKSUM_BYTES:], "little")
+    if not body or google_crc32c.value(body) != stated:
+        raise ValueError("its checksum does not match")
+    return body, stated
+
+
+class _Array(NamedTuple):
+    dtype: np.dtype
+    chunk_shape: tuple[int, ...]
 
 
 class Results:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._arrays: dict[str, Any] = {}
+        self._array, self._chunk = lru_cache(None)(self._described), lru_cache(CHUNKS_AT_HAND)(self._decoded)
 
-    def _array(self, name: str) -> Any:
-        if name not in self._arrays:
-            # With even empty chunks written, a missing file always means missing work.
-            array = zarr.open_array(self._path / name, mode="r+", zarr_format=3)
-            self._arrays[name] = array.with_config({"write_empty_chunks": True})
-        return self._arrays[name]
+    def _described(self, name: str) -> _Array:
+        try:
+            description = json.loads((self._path / name / DESCRIPTION).read_bytes())
+            chunk_shape = tuple(map(int, description["chunk_grid"]["configuration"]["chunk_shape"]))
+            return _Array(np.dtype(description["data_type"]), chunk_shape)
+        except _UNREADABLE as error:
+            raise damaged(self._path / name, error) from error
 
-    def write(self, chunk: tuple[slice, ...], columns: Mapping[str, np.ndarray]) -> None:
+    def _decoded(self, name: str, chunk: Chunk) -> np.ndarray:
+        dtype, chunk_shape = self._array(name)
+        try:
+            body, _ = checked((self._path / name / chunk_name(chunk)).read_bytes())
+            return np.frombuffer(_BLOSC.decode(body), dtype).reshape(chunk_shape)
+        except _UNREADABLE as error:
+            raise damaged(self._path / name, error) from error
+
+    def write(self, chunk: Chunk, columns: Mapping[str, np.ndarray]) -> None:
+        """Even an empty chunk is written, so that a missing file always means missing work."""
         for name, values in columns.items():
-            self._array(name)[chunk] = values
+            dtype, chunk_shape = self._array(name)
+            whole = values
+            if values.shape != chunk_shape:  # at the array's edge
+                whole = np.full(chunk_shape, COLUMNS[name].empty)
+                whole[tuple(map(slice, values.shape))] = values
+            body = _BLOSC.encode(np.ascontiguousarray(whole, dtype))
+            checksum = google_crc32c.value(body).to_bytes(CHECKSUM_BYTES, "little")
+            write_atomically(self._path / name / chunk_name(chunk), body + checksum)
 
     def read(self, name: str, rows: np.ndarray, region: tuple[slice, ...]) -> np.ndarray:
         """Sorted rows on a box of GPUs."""
-        together = rows[-1] - rows[0] + 1 == len(rows)
-        return self._select(name, "oindex", (slice(rows[0], rows[-1] + 1) if together else rows, *region))
+        dtype, (height, *steps) = self._array(name)
+        found = np.empty((len(rows), *(part.stop - part.start for part in region)), dtype)
+        for parts in itertools.product(_row_parts(rows, height), *map(_parts, region, steps)):
+            chunk, inside, place = zip(*parts, strict=True)
+            found[place] = self._chunk(name, chunk)[inside]
+        return found
 
     def read_points(self, name: str, indices: tuple[np.ndarray, ...]) -> np.ndarray:
-        return self._select(name, "vindex", indices)
+        dtype, chunk_shape = self._array(name)
+        chunks, inside = zip(*map(np.divmod, indices, chunk_shape), strict=True)
+        grid = tuple(int(along.max()) + 1 for along in chunks)
+        numbers, places = np.ravel_multi_index(chunks, grid), np.ravel_multi_index(inside, chunk_shape)
+        order = np.argsort(numbers, kind="stable")
+        found = np.empty(len(order), dtype)
+        for own in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            found[own] = self._chunk(name, tuple(int(along[own[0]]) for along in chunks)).take(places[own])
+        return found
 
-    def _select(self, name: str, indexer: str, selection: tuple[Any, ...]) -> np.ndarray:
-        try:
-            return getattr(self._array(name), indexer)[selection]
-        except _UNREADABLE as error:
-            raise damaged(self._path / name, error) from error
+
+def _parts(wanted: slice, step: int) -> list[tuple[int, Any, slice]]:
+    """Along one dimension: each chunk's number, what is wanted of it, and where that goes."""
+    parts = []
+    for number in range(wanted.start // step, -(-wanted.stop // step)):
+        first = number * step
+        start, stop = max(wanted.start, first), min(wanted.stop, first + step)
+        parts.append((number, slice(start - first, stop - first), slice(start - wanted.start, stop - wanted.start)))
+    return parts
+
+
+def _row_parts(rows: np.ndarray, step: int) -> list[tuple[int, Any, slice]]:
+    if rows[-1] - rows[0] + 1 == len(rows):
+        return _parts(slice(int(rows[0]), int(rows[-1]) + 1), step)
+    numbers, starts = (each.tolist() for each in np.unique(rows // step, return_index=True))
+    places = map(slice, starts, [*starts[1:], len(rows)])
+    return [(number, rows[place] - number * step, place) for number, place in zip(numbers, places, strict=True)]

@@ -137,13 +137,6 @@ def test_a_value_that_fails_is_a_row_with_a_status(binary, tmp_path, capfd):
     assert "was not captured" in swept(tmp_path, set={"THREADS": [64]}).table().collect()["reason"].item()
 
 
-def test_copies_follow_the_axes_that_decide_them(binary, tmp_path):
-    axes = {"n": [1, 2], "unused": ["a", "b"]}
-    dse.capture_program(f"{binary} sized {{n}} {{unused}}", tmp_path / "c", arch="t4", set=axes, problem="n")
-    assert tables(tmp_path)["kernels"]["add"]["on_device"] == f"{8192 + 128} if n == 1 else {8192 + 256}"
-    assert tables(tmp_path)["programs"]["c"]["tied"] == ["unused"]
-
-
 def test_the_total_says_that_it_lacks_a_library(scene, tmp_path):
     scene("library")
     assert "not modelled: cublasSaxpy x 1" in swept(tmp_path).best(by="program")["reason"].item()

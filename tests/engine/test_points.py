@@ -66,6 +66,9 @@ def test_neither_what_is_kept_nor_the_vector_loop_changes_a_point(mixed, whole, 
 
     some = everything.sample(40, seed=1, with_replacement=True)
     assert_frame_equal(frame_of_pairs(run, some["launch"], some["gpu"]), some, check_exact=True)
+    many = everything.filter(pl.col("gpu") > 50).sample(points.FEW_PAIRS + 1, seed=1, with_replacement=True)
+    monkeypatch.setattr(points, "MOST_POINTS", 200)
+    assert_frame_equal(frame_of_pairs(run, many["launch"], many["gpu"]), many, check_exact=True)
 
 
 def test_gpus_that_are_too_many_for_one_traffic_step_are_taken_in_parts(mixed, whole, tmp_path, monkeypatch):

@@ -128,4 +128,5 @@ def test_a_script_without_a_main_guard_runs_once_and_keeps_its_modules(mixed, tm
         "dse.sweep(sys.argv[1], workers=2)\n"
     )
     ran = subprocess.run([sys.executable, script, mixed], cwd=tmp_path, capture_output=True, text=True, timeout=180)
-    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "started\nTrue True\n", "")
+    assert (ran.returncode, ran.stdout) == (0, "started\nTrue True\n")
+    assert [line for line in ran.stderr.splitlines() if not line.startswith("some designs pass")] == []

@@ -2,14 +2,13 @@ import errno
 import shutil
 
 import pytest
-import zarr.storage._local
 
 from dse.engine import inputs, sweep
 from dse.engine.points import terms
 from dse.engine.sweep import run_sweep
 from dse.errors import CompileError, DseError, InputError
 from dse.spec.load import load
-from dse.store import folder
+from dse.store import folder, results
 from dse.store.folder import RunFolder
 from tests.engine.sweeps import MIXED, contents, table, write_traced
 
@@ -18,7 +17,9 @@ def stamps(run):
     return {file: file.stat().st_mtime_ns for file in run.glob("done/*")}
 
 
-@pytest.mark.parametrize("writer", [(zarr.storage._local, "_put"), (folder, "write_atomically")], ids=lambda w: w[1])
+@pytest.mark.parametrize(
+    "writer", [(results, "write_atomically"), (folder, "write_atomically")], ids=["chunk", "receipt"]
+)
 def test_a_full_disk_loses_nothing(mixed, whole, tmp_path, monkeypatch, cli, writer):
     run, write = tmp_path / "run", getattr(*writer)
 

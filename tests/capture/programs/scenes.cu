@@ -151,7 +151,6 @@ int main(int argc, char** argv) {
         add<<<4096 / n, n>>>(x, 1, 1024);
         printf("%s\n", cudaGetErrorString(cudaGetLastError()));
     }
-    if (scene == "sized") add<<<n, 32>>>(zeros<float>(32 * n), 1, 32 * n);
     if (scene == "library") {
         cublasHandle_t handle;
         float one = 1;
