@@ -1,15 +1,12 @@
 """Measures each speed figure of docs/speed.md, and prints it beside its baseline and its target.
 
 Run it on a quiet machine. With names, such as `bench.py what_if tracing`, it takes only those groups.
-`bench.py ten_million` runs the whole of many_launches.toml, which takes minutes.
+`ten_million` (all of many_launches.toml) and `ten_times_the_questions` take minutes, and run only when named.
 """
 
 import itertools
-import operator
-import os
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,51 +14,16 @@ import tomllib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
+from commands import first_runs, questions, small_commands, ten_times_the_questions
+from timing import HERE, MIB, Command, Figure, baseline_points_per_s, quickest, today
 
 from dse.spec.load import load
 from dse.spec.space import spaces
 
-HERE = Path(__file__).resolve().parent
 HOPPER = HERE.parent / "hopper"
-MIB = 1 << 20
-
-
-class Figure(NamedTuple):
-    name: str
-    value: float
-    target: str  # such as ">= 2.5"
-    basis: str
-
-    @property
-    def met(self) -> bool:
-        comparison, bound = self.target.split()
-        return {">=": operator.ge, "<=": operator.le}[comparison](self.value, float(bound))
-
-
-class Command(NamedTuple):
-    seconds: float
-    largest_bytes: int  # the peak resident size of its largest process
-
-
-def baseline_points_per_s() -> float:
-    return float(subprocess.check_output([sys.executable, HERE / "numpy_baseline.py"]))
-
-
-def sweep(file: Path, *flags: object) -> Command:
-    """The whole command, into a new folder."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
-        command = [sys.executable, "-m", "dse", "sweep", file, "--out", Path(scratch, "run"), *map(str, flags)]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            log.seek(0)
-            sys.exit(log.read())
-    return Command(seconds, usage.ru_maxrss * 1024)
 
 
 def what_if_with(workers: int, *flags: object, **counts: int) -> Command:
@@ -73,17 +35,17 @@ def what_if_with(workers: int, *flags: object, **counts: int) -> Command:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "what_if.toml")
         file.write_text(tomlkit.dumps(data))
-        return sweep(file, "--keep", "best", "--workers", workers, *flags)
+        return today().sweep(file, "--keep", "best", "--workers", workers, *flags)
 
 
 def what_if() -> Iterator[Figure]:
     what_if_with(1, sms=2)  # warms the caches
     what_if_with(1, "--objective", "energy", sms=2)
     baseline = baseline_points_per_s()
-    whole, tenth = what_if_with(2), what_if_with(2, sms=10)
+    whole, tenth = quickest(lambda: what_if_with(2)), quickest(lambda: what_if_with(2, sms=10))
     rate = 2e9 / whole.seconds
-    basis = f"{rate / 1e6:.0f} M points/s in {whole.seconds:.1f} s; baseline {baseline / 1e6:.0f} M"
-    yield Figure("What-if: points a second over the baseline's", rate / baseline, ">= 2.5", basis)
+    basis = f"{rate / 1e6:.0f} M points/s in {whole}; baseline {baseline / 1e6:.0f} M"
+    yield Figure("What-if: points a second over the baseline's", rate / baseline, ">= 8", basis)
     basis = f"{whole.seconds:.1f} s against {tenth.seconds:.1f} s"
     yield Figure("  time of the whole over a tenth's", whole.seconds / tenth.seconds, "<= 11", basis)
     basis = f"{whole.largest_bytes / MIB:.0f} MiB against {tenth.largest_bytes / MIB:.0f} MiB"
@@ -104,18 +66,19 @@ def what_if() -> Iterator[Figure]:
 def traffic() -> Iterator[Figure]:
     what_if_with(1, sms=2, clock_mhz=0, dram_peak_gbs=0)  # warms the caches
     baseline = baseline_points_per_s()
-    seconds = what_if_with(2, l2_kib=2401, clock_mhz=0, dram_peak_gbs=0).seconds / (32 * 100 * 2401)
-    basis = f"{seconds * 1e9:.0f} ns against {1e9 / baseline:.1f} ns"
-    yield Figure("A point with its own traffic step, in the baseline's", seconds * baseline, "<= 300", basis)
+    command = quickest(lambda: what_if_with(2, l2_kib=2401, clock_mhz=0, dram_peak_gbs=0), times=2)
+    seconds = command.seconds / (32 * 100 * 2401)
+    basis = f"{seconds * 1e9:.0f} ns against {1e9 / baseline:.1f} ns; in all {command}"
+    yield Figure("A point with its own traffic step, in the baseline's", seconds * baseline, "<= 60", basis)
 
 
 def many_launches(millions: int = 1) -> Iterator[Figure]:
     """A tenth by default, for the sake of time. Start-up weighs more in it than in the whole."""
     baseline_s = millions * 1e7 / baseline_points_per_s()
     loads = ",".join(str(count + 1) for count in range(2 * millions))
-    command = sweep(HERE / "many_launches.toml", "--workers", 2, "--set", f"loads={loads}")
+    command = today().sweep(HERE / "many_launches.toml", "--workers", 2, "--set", f"loads={loads}")
     name = f"{millions} M launches on 10 GPUs, over the baseline's time"
-    yield Figure(name, command.seconds / baseline_s, "<= 300", f"{command.seconds:.0f} s against {baseline_s:.2f} s")
+    yield Figure(name, command.seconds / baseline_s, "<= 300", f"{command} against {baseline_s:.2f} s")
     yield Figure("  largest process, MiB", command.largest_bytes / MIB, "<= 1024", "")
 
 
@@ -163,37 +126,31 @@ def tracing() -> Iterator[Figure]:
     yield Figure("  slowest, s", max(times), "<= 3", f"{max(summaries):.2f} s with its summary")
 
 
-def small_sweep() -> Iterator[Figure]:
-    runs = [sweep(HOPPER / "gemm_naive.toml").seconds for _ in range(4)]
-    yield Figure("A small sweep repeated, s", statistics.median(runs[1:]), "<= 2", "128 points, into a new folder")
-
-
 def assembly() -> Iterator[Figure]:
     """Only the model takes square roots, so packed ones show that its loop is vectorised."""
-    import numba
     import numpy as np
 
-    from dse.engine import loop
+    from dse.engine import loop, tiles
+    from dse.standalone import target_machine
 
-    # Numba keeps no assembly for what it loads from its cache, so the innermost loop is compiled again.
-    inner = numba.njit(error_model="numpy")(loop.add_times)
     numbers = np.zeros(0, np.float32)
-    inner(numbers.reshape(0, 1), numbers, numbers, 0, numbers)
-    text = inner.inspect_asm(inner.signatures[0])
+    module = tiles.unit.module(loop.add_times, numbers.reshape(0, 1), numbers, numbers, 0, numbers)
+    text = target_machine().emit_assembly(module)
     packed, doubles = re.findall(r"sqrtps.*|fsqrt\s+v.*", text), re.findall(r"sqrt[sp]d|cvt[sp]s2[sp]d", text)
     example = " ".join(packed[0].split()) if packed else ""
     yield Figure("Packed square roots in the loop's assembly", len(packed), ">= 1", example)
     yield Figure("  double-precision ones and conversions", len(doubles), "<= 0", "")
 
 
-GROUPS = {f.__name__: f for f in (what_if, traffic, many_launches, enumeration, tracing, small_sweep, assembly)}
-ON_REQUEST = {"ten_million": lambda: many_launches(10)}
+_GROUPS = first_runs, small_commands, questions, what_if, traffic, many_launches, enumeration, tracing, assembly
+GROUPS = {group.__name__: group for group in _GROUPS}
+ON_REQUEST = {"ten_million": lambda: many_launches(10), "ten_times_the_questions": ten_times_the_questions}
 
 if __name__ == "__main__":
     all_met = True
     for name in sys.argv[1:] or GROUPS:
         for figure in (GROUPS | ON_REQUEST)[name]():
-            verdict = "ok" if figure.met else "MISSED"
-            print(f"{figure.name:54}{figure.value:8.3g}  {figure.target:8}{verdict:8}{figure.basis}", flush=True)
+            verdict = ("ok" if figure.met else "MISSED") * bool(figure.target)
+            print(f"{figure.name:58}{figure.value:8.3g}  {figure.target:8}{verdict:8}{figure.basis}", flush=True)
             all_met &= figure.met
     sys.exit(0 if all_met else 1)

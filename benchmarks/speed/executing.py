@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from bench import Figure
+from timing import Figure
 
 from tests.capture.execute.card import Card, compiled
 
