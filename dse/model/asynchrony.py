@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dse.model.ops import equation, f32, floor, maximum, sqrt, where
+from dse.model.ops import equation, f32, floor, maximum, minimum, sqrt, where
 from dse.model.pipes import ONE, TINY, ZERO, Pipes, async_tensor_cycles, clashing_cycles
 from dse.model.traffic import Traffic
 from dse.workload.record import LONG_WAIT_CYCLES, SHORT_WAIT_CYCLES, Mix, Path, Requests, Shape, Values
@@ -44,6 +44,13 @@ def with_products(
     apart_cycles = apart_share * own_cycles
     stall_cycles = maximum(path.own_product_share * busy_cycles, busy_cycles - apart_cycles) - beside_cycles
     return own_cycles + maximum(ZERO, stall_cycles)
+
+
+@equation
+def apart_from_copies_share(path: Path, requests: Requests, gpu: Pipes) -> Values:
+    """Of the waits for ordinary loads. Each stage of bulk copies overlaps one round of them at most."""
+    stages = where(requests.bulk_bytes > ZERO, path.copy_rounds * path.copy_stages, ZERO)
+    return ONE - gpu.beside_copies_share * minimum(ONE, stages / maximum(TINY, path.rounds - path.copy_rounds))
 
 
 @equation

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.model.asynchrony import cluster_sms, copy_waits, with_products
+from dse.model.asynchrony import apart_from_copies_share, cluster_sms, copy_waits, with_products
 from dse.model.occupancy import Residency
 from dse.model.ops import ceil, equation, f32, floor, maximum, minimum, sqrt, where
 from dse.model.pipes import (
@@ -225,6 +225,8 @@ def demand(
     alone_cycles = with_products(alone_cycles, slowing, shape, mix, path, requests, gpu) + drain_cycles
     chain_cycles = with_products(chain_cycles, slowing, shape, mix, path, requests, gpu) + drain_cycles
 
+    unhidden_cycles = where(mix.async_macs > ZERO, gpu.warpgroup_step_share * minimum(own.math, own.loads), ZERO)
+    pipes = pipes._replace(math=pipes.math + unhidden_cycles)
     sm_cycles = _sm_cycles(sm_blocks, warps, own_warps, pipes, gpu)
     free_sm_cycles = _sm_cycles(sm_blocks, warps, free_warps, pipes, gpu)
     # An SM favours its oldest block, so that the last is left to finish alone.
@@ -243,6 +245,7 @@ def demand(
     l1_wait_cycles = maximum(ZERO, path.rounds - past_l1_rounds) * l1_hit_cycles
     l1_wait_cycles = l1_wait_cycles + (past_l1_rounds - l2_latencies) * texture_hit_cycles
 
+    apart_share = apart_from_copies_share(path, requests, gpu)
     l2_data_slots = norm4(traffic.l2_read_slots, traffic.l2_write_slots / gpu.l2_write_share)
     dram_bytes = _dram_bytes(traffic, gpu)
     # A word takes one update at a time, and each makes its contenders try again.
@@ -287,14 +290,14 @@ def demand(
         blocks=shape.blocks,
         chain_cycles=chain_cycles,
         l1_wait_cycles=l1_wait_cycles,
-        l2_rounds=(l2_latencies - traffic.dram_latencies) * uncovered_share
+        l2_rounds=(l2_latencies - traffic.dram_latencies) * uncovered_share * apart_share
         + slowing * gpu.fence_latencies * path.fences
         + retry_rounds
         + slowing * copies.l2_rounds,
-        dram_rounds=traffic.dram_latencies * (ONE - path.long_cover) + copies.dram_rounds,
+        dram_rounds=traffic.dram_latencies * (ONE - path.long_cover) * apart_share + copies.dram_rounds,
         spun_ns=path.spun_ns,
         slept_ns=path.slept_ns,
-        passing_rounds=traffic.dram_latencies * uncovered_share + slowing * copies.passing_rounds,
+        passing_rounds=traffic.dram_latencies * uncovered_share * apart_share + slowing * copies.passing_rounds,
         issue_cycles=pipes.issue,
         fp32_cycles=pipes.fp32,
         fp64_cycles=pipes.fp64,

@@ -72,6 +72,8 @@ class Pipes(NamedTuple):
     stage_dram_latencies: Values
     convoy_exponent: Values
     drain_cycles_per_kib: Values
+    warpgroup_step_share: Values
+    beside_copies_share: Values
     bulk_copy_cycles: Values
     cluster_barrier_cycles: Values
     cluster_lost_share: Values

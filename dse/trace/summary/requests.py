@@ -16,6 +16,11 @@ from dse.workload.tags import l1_passes
 
 CONSTANT_LINE_BYTES = 64
 RECENT_CONSTANTS = 8  # a line that one of so many earlier requests read is not a new one
+COPY_FILL_PASSES = 2  # beyond those that move its words, for a copy through L1 that misses, as nearly all do
+
+
+def _is_copy_through_l1(trace: Trace, rows: Accesses) -> np.ndarray:
+    return np.array([opcode.startswith("cp.async.ca") for opcode in trace.opcodes])[rows.instruction]
 
 
 def far_requests(trace: Trace, log: Log) -> Requests:
@@ -23,6 +28,8 @@ def far_requests(trace: Trace, log: Log) -> Requests:
     is_global, is_local = rows.space == GLOBAL_SPACE, rows.space == LOCAL_SPACE
     is_bulk = np.array([".bulk" in opcode for opcode in trace.opcodes])[rows.instruction]  # these go past L1's path
     weight = rows.weight * (rows.space != TEXTURE_SPACE) * ~is_bulk
+    passes = l1_passes(rows.addresses, rows.mask, rows.word_bytes, rules.lines)
+    passes = np.where(_is_copy_through_l1(trace, rows), np.minimum(passes, COPY_FILL_PASSES), passes)
     return Requests(
         global_loads=total(weight, (is_global & (rows.kind < STORE))),
         global_stores=total(weight, (is_global & (rows.kind == STORE))),
@@ -38,7 +45,7 @@ def far_requests(trace: Trace, log: Log) -> Requests:
         segment_transactions=total(weight, rules.segment_transactions),
         segment_bytes=total(weight, rules.segment_bytes),
         line_transactions=total(weight, rules.line_transactions),
-        l1_passes=total(weight, l1_passes(rows.addresses, rows.mask, rows.word_bytes, rules.lines)),
+        l1_passes=total(weight, passes),
     )
 
 
@@ -52,7 +59,7 @@ def refetched_sectors(trace: Trace, shared: Accesses) -> float:
 
 def crossing_passes(trace: Trace, rows: Accesses) -> float:
     """What copies through L1 take beyond the passes of their stores, because their loads have conflicts too."""
-    copies = np.flatnonzero(np.array([opcode.startswith("cp.async.ca") for opcode in trace.opcodes])[rows.instruction])
+    copies = np.flatnonzero(_is_copy_through_l1(trace, rows))
     copies = copies[np.lexsort((rows.warp[copies], rows.instruction[copies]))]
     loads, stores = copies[:-1], copies[1:]
     paired = (rows.kind[stores] == STORE) & (rows.step[stores] == rows.step[loads] + 1)
@@ -60,9 +67,11 @@ def crossing_passes(trace: Trace, rows: Accesses) -> float:
     if not paired.any():
         return 0.0
     loads, stores = loads[paired], stores[paired]
-    targets = rows.addresses[stores], rows.mask[loads], rows.word_bytes[stores]
-    further = copy_passes(rows.addresses[loads], *targets) - bank_passes(*targets, stores=True).passes
-    return total(rows.weight[stores], further)
+    sources, targets, lanes = rows.addresses[loads], rows.addresses[stores], (rows.mask[loads], rows.word_bytes[stores])
+    both = np.maximum(
+        copy_passes(sources, targets, *lanes), l1_passes(sources, *lanes, coalesce(sources, *lanes).lines)
+    )
+    return total(rows.weight[stores], both - bank_passes(targets, *lanes, stores=True).passes)
 
 
 def constant_requests(rows: Accesses) -> dict[str, float]:
