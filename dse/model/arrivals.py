@@ -1,6 +1,6 @@
 """What depends on when accesses arrive, beside whether they hit.
 
-Arrays are by point and stream. `last` has each curve's last knot, and `asked` its first, as `retention` numbers them.
+Arrays are by stream and point. `last` has each curve's last knot, and `asked` its first, as `retention` numbers them.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ LINES_IN_PLACE = 4  # that one request can fetch from DRAM as quickly as one lin
 
 def total(by_stream: np.ndarray) -> np.ndarray:
     # One stream at a time, so that padding with empty streams cannot change the rounding.
-    return sum(by_stream.T, np.zeros(len(by_stream), np.float32))[:, None]
+    return sum(by_stream, np.zeros(by_stream.shape[1:], np.float32))
 
 
 def room_share(last: Streams, asked: np.ndarray, gpu: Caches) -> np.ndarray:

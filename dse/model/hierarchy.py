@@ -6,7 +6,7 @@ import numpy as np
 
 from dse.arch.fields import HALFWARP_SEGMENTS, HALFWARP_STRICT, L1_BY_DEFAULT, L1_NEVER
 from dse.model import arrivals
-from dse.model.arrivals import TINY
+from dse.model.arrivals import TINY, total
 from dse.model.occupancy import Residency
 from dse.model.retention import LINES, PIECES, SECTORS, STORES, WAITS, Room, Users, footprint_lines, misses, tabulate
 from dse.model.traffic import Caches, Traffic
@@ -239,7 +239,7 @@ class Hierarchy:
         read_again = _again(l2.missed_sectors, s.load_sectors)
         written_again = _again(l2.write_bytes / SECTOR_BYTES, s.store_sectors)
         # L2 gathers the pieces of a line that is only written.
-        scattered = np.maximum(s.scattered, _split_share(s, self.gpu) * (asked[SECTORS] > 0))
+        scattered = np.maximum(s.scattered, arrivals.split_share(s, self.gpu) * (asked[SECTORS] > 0))
         lone_reads = np.maximum(scattered, lone_share * np.maximum(read_again, written_again))
         lone_writes = np.maximum(scattered, lone_share * written_again)
         return (
@@ -280,17 +280,6 @@ class Hierarchy:
         operations, sectors = self._each(self.work.requests.atomic_sectors), atomic * self.asked[SECTORS]
         own_operations = np.minimum(WARP_THREADS * sectors, sectors + np.maximum(0, operations - total(sectors)))
         return np.minimum(1, (crowding * own_operations).max(axis=0) / np.maximum(operations, TINY))
-
-
-def total(by_stream: np.ndarray) -> np.ndarray:
-    # One stream at a time, so that padding with empty streams cannot change the rounding.
-    return sum(by_stream, np.zeros(by_stream.shape[1:], np.float32))
-
-
-def _split_share(last: Streams, gpu: Caches) -> np.ndarray:
-    """Blocks that share a line start together, but drift apart with each round; DRAM then sees its pieces apart."""
-    drift = 1 - 1 / np.sqrt(np.maximum(1, total(last.waits)))
-    return np.minimum(1, gpu.split_line_cost * last.split * drift)
 
 
 def _float32(values: Values) -> np.ndarray:
