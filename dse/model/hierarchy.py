@@ -32,7 +32,7 @@ LINES_PER_KIB = 1024 / LINE_BYTES
 
 PRIVATE_COPIES = 1.5  # in a divided L2, of what one SM reads: the other part is the home of half of it
 
-NEIGHBOURS_KNOT = 7  # of DISTANCES: 64 to 128 blocks, about one for each SM
+NEIGHBOURS_KNOT = 4  # of DISTANCES: 8 to 16 blocks; L2 answers none together that are further apart
 
 SWEEP_FOOTPRINTS = 8  # atomics sweep through a buffer if the grid's footprint is so many blocks'
 
