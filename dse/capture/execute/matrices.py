@@ -16,6 +16,7 @@ from dse.ptx.lowering.accesses import place_of, touch
 from dse.ptx.lowering.arithmetic import parts
 from dse.ptx.lowering.context import Context, UnknownFormError
 from dse.ptx.lowering.emitter import TYPES, is_real, width
+from dse.ptx.lowering.matrices import move_matrices
 from dse.ptx.meaning import real_lane
 from dse.ptx.meaning.integer_lane import extend, ones
 from dse.ptx.meaning.symbols import F32, F64, Value, intrinsic, select
@@ -118,25 +119,9 @@ def _move_tile(at: Context) -> None:
 
 
 def _move_matrices(at: Context) -> None:
-    """Eight lanes name the rows of each 8 x 8 matrix."""
     if "m8n8" not in at.modifiers:
         raise UnknownFormError
-    out, loads, is_transposed = at.out, at.base == "ldmatrix", "trans" in at.modifiers
-    place, bytes, values = place_of(at, at.operands[loads]), 2 if is_transposed else 4, []
-    line, pair = out.immediate(c.SHIFT_RIGHT, at.lane(), 2), out.immediate(c.AND, c.THREAD, 3)
-    row, column = (out.immediate(c.SHIFT_LEFT, pair, 1), line) if is_transposed else (line, pair)
-    for matrix, register in enumerate(parts(at.operands[not loads])):
-        pieces = []
-        for piece in range(4 // bytes):
-            start = out.emit(c.SHUFFLE, place.register, out.immediate(c.ADD, row, 8 * matrix + piece))
-            own = place._replace(register=out.emit(c.MULTIPLY_ADD, column, out.constant(bytes), start))
-            if loads:
-                pieces.append(touch(at, c.LOAD_VALUE, own, bytes))
-            else:
-                touch(at, c.STORE_VALUE, own, bytes, out.immediate(c.SHIFT_RIGHT, at.value(register), 16 * piece))
-        values.append(out.pack(pieces, 8 * bytes))
-    if loads:
-        at.assign(*values)
+    move_matrices(at)
 
 
 MATRIX_RULES: dict[str, Callable[[Context], None]] = {

@@ -201,8 +201,9 @@ def destroy_texture(process: Process, handle: int) -> None:
 
 @answers("cuTensorMapEncodeTiled")
 def encode_tensor_map(
-    process: Process, out: int, type: int, rank: int, address: int, sizes: int, strides: int, box: int
-) -> None:
+    process: Process, out: int, type: int, rank: int, address: int, sizes: int, strides: int, box: int,
+    _element_strides: int, _interleave: int, swizzle: int,
+) -> None:  # fmt: skip
     """In the tracer's layout, so that it is a struct like any other."""
     entries = {
         "global_address": [address],
@@ -210,5 +211,6 @@ def encode_tensor_map(
         "global_stride": process.caller.words(strides, rank - 1),
         "box_dim": struct.unpack(f"{rank}I", process.caller.read(box, 4 * rank)),
         "elemtype": [tensor_maps.ELEMENT_BITS.index(_MAP_ELEMENT_BITS[type])],
+        "swizzle_mode": [swizzle],
     }
     process.caller.write(out, tensor_maps.packed(entries))
