@@ -114,6 +114,7 @@ def small_commands() -> Iterator[Figure]:
         ):
             command = quickest(partial(today().run, *arguments), times=2)
             yield Figure(f"{arguments[0]}, s", command.seconds, basis=str(command))
+        today().python("-c", METHODS, SMALL, MEASURED, tempfile.mkdtemp(dir=scratch))  # for bytecode
         script = [sys.executable, "-c", METHODS, SMALL, MEASURED, scratch]
         for line in subprocess.check_output(script, env=today().environment, text=True).splitlines():
             yield Figure(f"In Python, one after another: {line.split()[0]}, s", float(line.split()[1]))
