@@ -111,7 +111,8 @@ class _Guess:
             return USUAL_SIDE[self.dimensions]
         sizes_an_array = re.search(rf"__(?:shared|constant)__[^;]{{0,200}}\[[^;]{{0,200}}\b{name}\b", self.source.text)
         usual = usual_value(name, self.dimensions)
-        return min(usual, ON_CHIP_SIDE) if sizes_an_array else usual
+        is_unrolled = re.search(rf"#\s*pragma\s+unroll\s+for\s*\([^;]*;[^;]{{0,200}}\b{name}\b", self.source.text)
+        return min(usual, ON_CHIP_SIDE) if sizes_an_array or is_unrolled else usual
 
     def _written_block(self) -> list[str]:
         """The block as the kernel's indices or its shared array suggest."""

@@ -74,6 +74,14 @@ def test_tuner_macros_become_defines():
     assert bare(draft.keys["block"]) == ["block_size_x"]
 
 
+def test_a_macro_that_bounds_an_unrolled_loop_is_guessed_small(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        "__global__ void k(float* x) {\n#pragma unroll\nfor (int r = 0; r < ROWS; r++) x[r]++; }"
+    )
+    (draft,) = source_drafts(tmp_path / "k.cu", tmp_path, undefined=["ROWS"])
+    assert bare(draft.keys["defines"])["ROWS"] <= 8
+
+
 def test_ptx(tmp_path):
     (tmp_path / "add.cu").write_text(ADD)
     (tmp_path / "add.ptx").write_text(compile_variant(Variant(tmp_path / "add.cu", "add")).ptx)
