@@ -1,5 +1,6 @@
 """A capture's code: each kernel's PTX, and the program's own source files that it names."""
 
+import codecs
 import os
 import re
 from pathlib import Path
@@ -30,7 +31,7 @@ class CodeFiles:
 
     def _copy(self, name: str) -> str:
         """Its name in the capture, which says nothing of this machine's folders."""
-        path = Path(os.fsdecode(name.encode("latin-1")))
+        path = Path(os.fsdecode(codecs.decode(name, "unicode_escape").encode("latin-1")))  # PTX has octal escapes
         plain = re.sub(r"[^\w.+-]", "_", path.name, flags=re.ASCII)
         if _LIBRARY.search(name) or not path.is_file():
             return f"absent/{plain}"

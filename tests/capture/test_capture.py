@@ -17,7 +17,9 @@ PROGRAMS = Path(__file__).parent / "programs"
 def binary(tmp_path_factory):
     """Built for a card that CUDA 13 no longer knows, and linked by gcc."""
     folder = tmp_path_factory.mktemp("scenes")
-    build = f"nvcc -arch sm_35 -c {PROGRAMS}/scenes.cu -o s.o && gcc s.o -L/usr/local/cuda/lib64 -lcudart -lcublas"
+    (folder / "my é").mkdir()
+    shutil.copy(PROGRAMS / "scenes.cu", folder / "my é")
+    build = "nvcc -arch sm_35 -c my*/scenes.cu -o s.o && gcc s.o -L/usr/local/cuda/lib64 -lcudart -lcublas"
     dse.capture_program(f"cd {folder} && {build} && ./a.out shrinking 1", folder / "first", arch="a100-sxm-80gb")
     return folder / "a.out"
 
@@ -82,7 +84,7 @@ def test_a_moved_capture_holds_pointers_and_only_the_data_that_steers(scene, tmp
     assert scene("pointers") == ["0", "7"]
     saved = sorted((np.load(file) for file in (tmp_path / "c/data").iterdir()), key=len)
     assert [len(saved[0]), saved[1].tolist()] == [3, [i * i % 3 for i in range(32)]]
-    assert str(PROGRAMS) not in "".join(file.read_text() for file in (tmp_path / "c").glob("**/*.ptx"))
+    assert str(tmp_path.parent) not in "".join(file.read_text() for file in (tmp_path / "c").glob("**/*.ptx"))
     shutil.move(tmp_path / "c", tmp_path / "moved/c")
     why = swept(tmp_path / "moved", arch=["k20", "h100-sxm"]).explain(kernel="gather", arch="h100-sxm")
     # The 3 pointers, the 32 indices, and one sector of each of the two rows that are picked
