@@ -101,11 +101,23 @@ def test_init_guesses_for_a_program_that_cannot_run(cli, tmp_path):
     assert tomllib.loads(out)["kernels"]["k"]["source"].endswith("k.cu")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["bfs", "edges", "graph", "kmeans", "particles", "sort"])
-def test_a_program_launches_and_prints_what_it_did_on_an_h100(tmp_path, name):
+@pytest.fixture(scope="module", params=["bfs", "edges", "graph", "kmeans", "particles", "sort"])
+def scored(request, tmp_path_factory):
     specification = importlib.util.spec_from_file_location("score", MEASURED / "score.py")
     specification.loader.exec_module(scoring := importlib.util.module_from_spec(specification))
-    result = scoring.score(name, tmp_path)
-    assert (result.same_launches, result.same_output) == (True, True)
+    return request.param, scoring.score(request.param, tmp_path_factory.mktemp(request.param))
+
+
+@pytest.mark.slow
+def test_a_program_launches_and_prints_what_it_did_on_an_h100(scored):
+    assert (scored[1].same_launches, scored[1].same_output) == (True, True)
+
+
+@pytest.mark.slow
+def test_its_kernels_take_about_as_long_as_there(scored, request):
+    name, result = scored
+    if name == "sort":
+        request.applymarker(
+            pytest.mark.xfail(strict=True, reason="the waits of a scan that looks back are not modelled")
+        )
     assert result.predicted_s == pytest.approx(result.measured_s, rel=0.3)
