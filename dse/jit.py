@@ -39,9 +39,18 @@ def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
             config.CACHE_DIR = before
         # Numba's own index is tied to the path and the date of the file, which installing changes.
         compiled._cache._cache_file = IndexDataCacheFile(str(folder), function.__name__, source_stamp=0)
+        compiled._cache.load_overload = functools.partial(_load, compiled._cache)
         return compiled
 
     return compile_lazily
+
+
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba's own first imports all that it would need for compiling, which takes longer than the loading."""
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
 
 
 @functools.cache

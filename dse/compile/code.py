@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from dse.compile import targets
+from dse.compile import series, targets, toolchain
 from dse.compile.assemble import Assembly, assembly_for, first_assembly
 from dse.compile.options import parse_options
 from dse.compile.sources import is_ptx
@@ -14,6 +14,8 @@ from dse.compile.together import assemble_together
 from dse.compile.variants import USUAL, Compiled, compile_variant, tells_gpus_apart
 from dse.errors import CompileError, UnsupportedError
 from dse.spec.launch import Variant
+
+_WORTH_TRIMMING = 6  # variants
 
 
 def assembled(variant: Variant, compiled: Compiled, cc: int) -> Assembly:
@@ -30,6 +32,7 @@ def all_targets(variant: Variant, ccs: Iterable[int]) -> list[Target]:
 class CodeMaker:
     def __init__(self, variant: Variant, nvcc: Path | None) -> None:
         self._variant, self._nvcc = variant, nvcc
+        self.source = variant.source
         self._compiled: dict[Target, Compiled | CompileError] = {}
 
     def code_for(self, cc: int, shared: bool = True) -> tuple[Compiled, Assembly]:
@@ -88,8 +91,15 @@ class CodeMaker:
 
 def prepare_together(makers: Sequence[CodeMaker], ccs: Sequence[int]) -> None:
     """Fills the caches for many variants at once."""
-    tries = []
-    for maker in makers if len(makers) > 1 else ():
+    if len(makers) < 2:
+        return
+    if len(makers) >= _WORTH_TRIMMING:
+        series.expect_many(makers[0].source)
+
+    def first_tries(maker: CodeMaker) -> list[list[Assembly]]:
         with contextlib.suppress(Exception):  # `code_for` meets it again, and it becomes that variant's status
-            tries += [pair for cc in ccs if (pair := maker.first_tries(cc))]
+            return [pair for cc in ccs if (pair := maker.first_tries(cc))]
+        return []
+
+    tries = [pair for pairs in toolchain.map_on_spare_cores(first_tries, makers) for pair in pairs]
     assemble_together((one for pair in tries for one in pair), {family for _, family in tries})

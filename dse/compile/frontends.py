@@ -6,6 +6,7 @@ in less time, and gives it on a machine without gcc too.
 
 import contextlib
 import functools
+import itertools
 import os
 import re
 import shutil
@@ -22,6 +23,7 @@ from dse.compile.sources import conditions, read_source, words_in
 from dse.compile.targets import Target
 
 OWN_HEADERS = Path(__file__).with_name("include")
+TOOLKIT_LINK = "dse_cuda/"
 NO_HEADER = re.compile(r"No such file or directory|(cannot|could not) open source file")
 
 _PATH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
@@ -48,6 +50,7 @@ class Unit(NamedTuple):
     below: str
     options: Options
     target: Target
+    toolkit: Path | None = None  # headers that stand in for the toolkit's
 
     @property
     def links(self) -> dict[str, Path]:
@@ -114,7 +117,8 @@ def environment_folders() -> list[str]:
 def version(nvcc: Path | None) -> str:
     """Changes with anything that decides the output, other than the unit and the files that it reads."""
     flags = [os.environ.get(name, "") for name in _FLAG_VARIABLES if nvcc]
-    code = code_digest("compile/frontends.py", "compile/sources.py", "compile/include/*.h")
+    modules = (f"compile/{name}.py" for name in ("frontends", "series", "sources", "trimming"))
+    code = code_digest(*modules, "compile/include/*.h")
     return digest(toolchain.fingerprint(nvcc), code, host_compiler(), *environment_folders(), *flags)
 
 
@@ -133,7 +137,8 @@ def _scratch(unit: Unit) -> Iterator[Path]:
     """The folder in which compilers run."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        for link, folder in (unit.links | _our_links()).items():
+        stand_in = {"dse_cuda": unit.toolkit} if unit.toolkit else {}
+        for link, folder in (unit.links | _our_links() | stand_in).items():
             (scratch / link).symlink_to(folder.absolute())
         (scratch / "empty").mkdir()
         for header in ("utility", "cstring"):  # cuda_fp16.h includes them, for what dse_device.h has declared
@@ -162,10 +167,11 @@ def _by_cicc(unit: Unit, scratch: Path, header: str, list_only: bool) -> Output:
     environment = {"NVVMIR_LIBRARY_DIR": str(toolchain.locate("libdevice")), "USR_INCLUDE": "empty"}
     result = toolchain.run([toolchain.locate("cicc"), *flags, "unit.cup", "-o", "out.ptx"], scratch, environment)
     lines = [line.removeprefix("unit.o:").lstrip() for line in result.stdout.splitlines()]
-    read = [line for line in lines if line.startswith(("dse_", "/")) and os.path.isfile(scratch / line)]  # noqa: PTH113
-    log = "\n".join(line for line in lines if line not in read)
+    named = (line for line in dict.fromkeys(lines) if line.startswith(("dse_", "/")))
+    read = [name for name in named if os.path.isfile(scratch / name)]  # noqa: PTH113
+    log = "\n".join(itertools.filterfalse(set(read).__contains__, lines))
     ptx = _content(scratch / "out.ptx") if result.returncode == 0 and not list_only else ""
-    system = [name for name in read if name.startswith(("dse_cuda/", "dse_own/"))]
+    system = [name for name in read if name.startswith((TOOLKIT_LINK, "dse_own/"))]
     whole = not re.search(r"catastrophic error", log)
     return _in_users_terms(unit, scratch, Output(ptx, log, f"cicc {toolchain.release()}", read, system, whole))
 
@@ -242,7 +248,7 @@ def _by_nvcc(unit: Unit, scratch: Path, users_nvcc: Path | None, list_only: bool
     entered = {re.sub(r"\\(.)", r"\1", name): bool(system) for name, system in _ENTERED.findall(text)}
     read = [name for name in entered if (scratch / name).is_file()]
     toolkit = next((name.removesuffix("cuda_runtime.h") for name in read if name.endswith("/cuda_runtime.h")), "")
-    ours = ("dse_own/", "dse_cuda/", *[toolkit] * toolkit.startswith("/"))
+    ours = ("dse_own/", TOOLKIT_LINK, *[toolkit] * toolkit.startswith("/"))
     system = [name for name in read if name.startswith(ours) or (entered[name] and name.startswith("/"))]
     compiler = f"nvcc {toolchain.release(users_nvcc)}"
     return _in_users_terms(unit, scratch, Output(ptx, log, compiler, read, system, first.returncode == 0))

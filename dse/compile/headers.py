@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dse.cache import digest
-from dse.compile import frontends, toolchain
+from dse.compile import frontends, series, toolchain
 from dse.compile.frontends import Output, Unit
 from dse.compile.sources import read_source
 
@@ -22,7 +22,7 @@ def translated(unit: Unit, nvcc: Path | None, list_only: bool = False) -> Output
         lists = toolchain.recall("headers", start)
         if lists and (kept := toolchain.recall("ptx", _key(start, unit, *lists))):
             return Output(*kept)
-    output = frontends.translate(unit, nvcc, list_only)
+    output = series.translate(unit, nvcc, list_only)
     # A header may decide the code by being there, and then a run needs its copy too.
     asked = [name for name in _found(unit, output.files, _asked_for(unit, output.files)) if name not in output.files]
     output = output._replace(files=output.files + asked)

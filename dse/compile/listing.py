@@ -1,5 +1,6 @@
 """nvdisasm's listing of a kernel, as basic blocks of instructions that know their PTX lines."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -23,9 +24,7 @@ _BY_ONE_LANE = ("UTMA", "UBLK", "UTC")
 _ENDS_BLOCK = ("BRA", "BRX", "BRXU", "JMP", "EXIT", "RET", "BPT")
 
 
-class Op(NamedTuple):
-    """A machine instruction, with the scheduling that the compiler wrote into it."""
-
+class _Fields(NamedTuple):
     line: int  # of the PTX
     opcode: str
     guard: str  # empty if it always runs
@@ -35,7 +34,11 @@ class Op(NamedTuple):
     read_scoreboard: int  # released when the operands have been read
     wait_mask: int  # the scoreboards that must be clear before it issues
 
-    @property
+
+class Op(_Fields):
+    """A machine instruction, with the scheduling that the compiler wrote into it."""
+
+    @functools.cached_property  # it is asked for dozens of times
     def base(self) -> str:
         return self.opcode.partition(".")[0]
 

@@ -12,6 +12,7 @@ SIZE_LIMIT_BYTES = 64 << 20
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)(.*)", re.MULTILINE)
 _COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.DOTALL)
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
 _TUNER_UNROLL = "loop_unroll_factor"
 
 
@@ -45,7 +46,7 @@ def without_comments(text: str) -> str:
 
 
 def words_in(*texts: str) -> set[str]:
-    return {word for text in texts for word in re.findall(r"\b[A-Za-z_]\w*", text)}
+    return set().union(*map(_WORD.findall, texts))
 
 
 def _directives(text: str) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ Both take far longer to start than to do a kernel. Whatever goes wrong here is l
 """
 
 import contextlib
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
@@ -31,13 +32,19 @@ def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assemb
         # A call through a pointer may reach any function of the module.
         if is_new and not is_users and ".callprototype" not in one.ptx and _names(one.ptx):
             groups[one._replace(ptx=""), *_HEADER.findall(one.ptx), *_COMMON.findall(one.ptx)].append(one)
+    runs = []
     for group in groups.values():
-        each = _MOST_BYTES // max(len(one.ptx) for one in group)
-        for start in range(0, len(group), each) if each > 1 else ():
-            with contextlib.suppress(CompileError, UnsupportedError):
-                _run(group[start : start + each], to_read)
+        if (each := _MOST_BYTES // max(len(one.ptx) for one in group)) > 1:
+            runs += [group[start : start + each] for start in range(0, len(group), each)]
+
+    def attempt(group: list[Assembly]) -> None:
+        with contextlib.suppress(CompileError, UnsupportedError):
+            _run(group, to_read)
+
+    toolchain.map_on_spare_cores(attempt, runs)
 
 
+@functools.lru_cache(maxsize=32)
 def _names(ptx: str) -> list[str]:
     """Of its functions and variables; none if one could be taken for an instruction."""
     names = list(dict.fromkeys([*_FUNCTION.findall(ptx), *_VARIABLE.findall(ptx)]))
@@ -47,6 +54,7 @@ def _names(ptx: str) -> list[str]:
     return [] if any(is_opcode) else names
 
 
+@functools.lru_cache(maxsize=32)
 def _renamed(ptx: str, number: int) -> str:
     """With the same lines."""
     names = "|".join(map(re.escape, _names(ptx)))

@@ -10,9 +10,11 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dse.cache import cache_folder, digest, write_atomically
 from dse.errors import CompileError, DseError, InputError
@@ -20,6 +22,11 @@ from dse.errors import CompileError, DseError, InputError
 TIME_LIMIT_S = 300
 STOPPING_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 _SETTLED_NS = 2 * 10**9  # until then, a file can change again within one tick of its clock
+_POLL_S = 0.05
+
+Result = TypeVar("Result")
+_cores: ContextVar[int] = ContextVar("cores", default=1)
+_tools: ContextVar[set[int]] = ContextVar("tools")  # the process ids of those that a pool's threads are running
 
 _PARTS = {
     "nvcc": ("nvidia-cuda-nvcc", "nvidia/cu13/bin/nvcc"),
@@ -100,18 +107,57 @@ def run(
             start_new_session=True,
         ) as tool,
     ):
+        running = _tools.get(set())
         try:
+            running.add(tool.pid)
             said = "".join(filter(None, tool.communicate(timeout=TIME_LIMIT_S)))
         except subprocess.TimeoutExpired:
             raise CompileError(f"compiling passed the time limit of {TIME_LIMIT_S} s") from None
         finally:
-            if tool.returncode is None:  # nvcc's own children must stop too
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(tool.pid, signal.SIGKILL)
+            running.discard(tool.pid)
+            if tool.returncode is None:
+                _stop(tool.pid)
     if -tool.returncode in STOPPING_SIGNALS or "No space left on device" in said:
         # This says nothing about the source, so it must not be remembered as the source's fault.
         raise DseError(f"{Path(command[0]).name} was stopped, or ran out of memory or disk")
     return subprocess.CompletedProcess(command, tool.returncode, said)
+
+
+@contextlib.contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Lets this thread run so many tools at once."""
+    token = _cores.set(count)
+    try:
+        yield
+    finally:
+        _cores.reset(token)
+
+
+def map_on_spare_cores(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    """For work that mostly waits for tools."""
+    if _cores.get() == 1:
+        return list(map(function, items))
+    tools: set[int] = set()
+    pool = ThreadPoolExecutor(_cores.get(), initializer=_tools.set, initargs=(tools,))
+    results = []
+    try:
+        for item in items:
+            results.append(pool.submit(function, item))
+        while wait(results, _POLL_S).not_done:  # under Polars's handler, Ctrl-C ends no wait
+            pass
+        return [result.result() for result in results]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        while not all(result.done() for result in results):  # after Ctrl-C, which reaches only this thread
+            for tool in list(tools):
+                _stop(tool)
+            wait(results, _POLL_S)
+
+
+def _stop(tool: int) -> None:
+    """With its children, as nvcc has."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(tool, signal.SIGKILL)
 
 
 def file_digest(file: Path) -> str:

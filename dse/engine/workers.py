@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dse.compile import toolchain
 from dse.engine.jobs import QUEUES, Jobs, tls
 from dse.engine.local import LocalWorkers
 from dse.engine.startup import KEPT_FREE_BYTES, LARGEST_FROM_THE_HEAP
@@ -21,6 +22,7 @@ WORTH_WORKERS_S = 4.0  # of work on one core; local workers take about half of t
 ASKED_FOR_SHARE = 0.05  # of that much work is enough where the user gave --workers
 # Modelling is mostly in arrays, so a few threads share it nearly as well as processes, and start at once.
 MOST_THREADS, WORTH_THREADS_S = 4, 0.1
+MOST_TOOLS = 8  # compilers at once, while this process works alone
 THREADED_FACTOR = 15  # it then takes so many times the work to be worth workers
 FIRST_TASK_EXTRA_S = 10.0  # that it may spend on imports and on Numba
 IN_FLIGHT_PER_THREAD = 3
@@ -107,7 +109,9 @@ class Workers(contextlib.ExitStack):
             durations: list[float] = []
             while waiting and not (durations and self._client):
                 start = _core_seconds()
-                yield waiting.popleft()()
+                with toolchain.on_cores(1 if self._client else min(self._cores, MOST_TOOLS)):
+                    units = waiting.popleft()()
+                yield units
                 durations.append(_core_seconds() - start)
                 typical = durations[1:] or [durations[0] - FIRST_TASK_EXTRA_S]
                 left_s = len(waiting) * sum(typical) / len(typical) if len(waiting) > 1 else 0
