@@ -79,7 +79,6 @@ def _fit_energy(times: data.Times, folder: Path, write: bool) -> None:
     held_out = power.cross_validated(loss, figures, counted, FOLDS)
     scored = pl.concat([held_out, loss.predicted(settings).filter(~counted)]).with_columns(kind=_KIND)
     _show(f"Cross-validated by kernel, in {FOLDS} folds; and on the unseen kernels", power.scores(scored, "kind"))
-    _show("Without the kernels whose data settles", power.scores(scored.filter(settles=False), "kind"))
     _show("By card", power.scores(scored, "kind", "arch"))
     _show("The worst kernels", power.scores(scored.filter(kind="written"), "name").top_k(5, by="power"))
     settings = {**settings, **power.from_design_power({each.field: value for each, value in settings.items()})}

@@ -43,7 +43,7 @@ class PowerLoss:
             .then(PROBE_WEIGHT / pl.len().over("name", "axes"))
             .otherwise(1 / pl.len().over("name"))
         )
-        weight = weight * ~pl.col("settles")  # the constants are those of random data
+        weight = weight * ~pl.col("settles")  # these did not run on the data that was traced
         self.weights = known.select(weight / weight.sum()).to_series().to_numpy()
 
     def _inputs(self, settings: Settings) -> tuple[energy.Charge, energy.Supply]:

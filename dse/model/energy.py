@@ -15,7 +15,7 @@ from dse.model.ops import equation, f32, maximum, minimum, sqrt, where
 from dse.model.pipes import LINE_BYTES, ONE, TINY, WARP, ZERO
 from dse.model.timing import Speeds, Timing, timing
 from dse.model.traffic import Traffic
-from dse.workload.record import Mix, Requests, Values
+from dse.workload.record import Mix, Requests, Shape, Values
 
 HALF, NO_VALUE = f32(0.5), f32(np.nan)
 WORST = f32(3e38)  # of a launch that runs but has no energy
@@ -42,6 +42,8 @@ class Tariff(NamedTuple):
     link_sector_pj: Values
     l2_slot_pj: Values
     dram_scatter_energy: Values
+    computed_toggle_share: Values
+    moved_toggle_share: Values
 
 
 class Units(NamedTuple):
@@ -110,36 +112,49 @@ class Stretch(NamedTuple):
     slowed_fourth: Values  # the fourth power of how many times longer the kernel takes at half the clock
 
 
-def units(mix: Mix, requests: Requests, traffic: Traffic, block: Demand, gpu: Tariff) -> Units:
+def _toggled(share: Values, activity: Values) -> Values:
+    """Of the energy with random data, of which this share goes to the bits that change."""
+    return ONE + share * (activity - ONE)
+
+
+def units(shape: Shape, mix: Mix, requests: Requests, traffic: Traffic, block: Demand, gpu: Tariff) -> Units:
     lanes = mix.thread_instructions / maximum(WARP * mix.instructions, TINY)
+    real_lanes = lanes * _toggled(gpu.computed_toggle_share, shape.real_activity)
+    integer_lanes = lanes * _toggled(gpu.computed_toggle_share, shape.integer_activity)
+    # Shared memory and tensor cores get what was loaded, or what was computed.
+    staged_activity = maximum(shape.data_activity, shape.real_activity)
     # The zeros of a sparse matrix are skipped.
     done_share = ONE - HALF * mix.sparse_macs / maximum(mix.tensor_macs, TINY)
     macs_pj = gpu.tensor_pj * maximum(ZERO, mix.tensor_macs - mix.narrow_macs) + gpu.tensor_narrow_pj * mix.narrow_macs
+    tensor_pj = done_share * macs_pj + gpu.tensor_fp64_pj * mix.fp64_tensor_macs
     accesses = requests.global_loads + requests.global_stores + requests.local_loads + requests.local_stores
     passes = requests.l1_passes + requests.shared_passes + mix.shuffles
     passes = passes + (mix.operand_bytes + requests.bulk_bytes + requests.remote_bytes) / LINE_BYTES
-    sectors = traffic.l2_read_sectors + traffic.l2_write_sectors
+    banks_pj = gpu.request_byte_pj * requests.useful_bytes + gpu.pass_pj * passes
+    link_pj = gpu.link_sector_pj * (traffic.l2_read_sectors + traffic.l2_write_sectors)
     return Units(
         issue=gpu.instruction_pj * mix.instructions,
-        fp32=lanes * (gpu.fp32_pj * mix.fp32 + gpu.fp16_pj * mix.fp16),
-        fp64=lanes * gpu.fp64_pj * mix.fp64,
-        integer=lanes * gpu.integer_pj * (mix.integer + mix.multiply),
-        sfu=lanes * gpu.sfu_pj * (mix.sfu + mix.convert),
-        tensor=done_share * macs_pj + gpu.tensor_fp64_pj * mix.fp64_tensor_macs,
-        l1=gpu.request_pj * accesses + gpu.request_byte_pj * requests.useful_bytes + gpu.pass_pj * passes,
+        fp32=real_lanes * (gpu.fp32_pj * mix.fp32 + gpu.fp16_pj * mix.fp16),
+        fp64=real_lanes * gpu.fp64_pj * mix.fp64,
+        integer=integer_lanes * gpu.integer_pj * (mix.integer + mix.multiply),
+        sfu=real_lanes * gpu.sfu_pj * (mix.sfu + mix.convert),
+        tensor=_toggled(gpu.computed_toggle_share, staged_activity) * tensor_pj,
+        l1=gpu.request_pj * accesses + _toggled(gpu.moved_toggle_share, staged_activity) * banks_pj,
         texture=gpu.texture_pj * (requests.texture_fetches + requests.texture_replays),
         constant=gpu.constant_pj * (requests.constant_passes + requests.constant_uniform_loads),
-        l2=gpu.link_sector_pj * sectors + gpu.l2_slot_pj * block.l2_bytes / SECTOR_BYTES,
+        l2=_toggled(gpu.moved_toggle_share, shape.data_activity) * link_pj
+        + gpu.l2_slot_pj * block.l2_bytes / SECTOR_BYTES,
     )
 
 
-def charge(spent: Units, traffic: Traffic, block: Demand, gpu: Tariff) -> Charge:
+def charge(spent: Units, shape: Shape, traffic: Traffic, block: Demand, gpu: Tariff) -> Charge:
     dram_bytes = traffic.dram_read_bytes + traffic.dram_write_bytes
+    toggled_bytes = _toggled(gpu.moved_toggle_share, shape.data_activity) * dram_bytes
     return Charge(
         logic_pj=block.blocks * sum(spent),
         active_pj_per_cycle=gpu.sm_active_pj * minimum(block.blocks, gpu.sms),
         dram_bytes=block.blocks * dram_bytes,
-        dear_dram_bytes=block.blocks * (dram_bytes + gpu.dram_scatter_energy * traffic.dram_scattered_bytes),
+        dear_dram_bytes=block.blocks * (toggled_bytes + gpu.dram_scatter_energy * traffic.dram_scattered_bytes),
     )
 
 

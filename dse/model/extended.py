@@ -47,8 +47,9 @@ def spending(
 ) -> tuple[energy.Units, energy.Charge]:
     gpu = energy.Tariff(*(np.asarray(field, np.float32) for field in select(energy.Tariff, values)))
     mix, requests = Mix(*(f[which] for f in work.mix)), Requests(*(f[which] for f in work.requests))
-    units = energy.units(mix, requests, moved, block, gpu)
-    return units, energy.charge(units, moved, block, gpu)
+    shape = Shape(*(f[which] for f in work.shape))
+    units = energy.units(shape, mix, requests, moved, block, gpu)
+    return units, energy.charge(units, shape, moved, block, gpu)
 
 
 @np.errstate(all="ignore")

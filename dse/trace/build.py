@@ -235,7 +235,7 @@ class _LaunchBuilder:
             return traced
         trace, summary = traced
         machine = _machine(kernel.readable, ptx, entry, cc)
-        work = workload(summary, machine.execute(trace, kernel.resources.stack_bytes), shape)
+        work = workload(summary, machine.execute(trace, kernel.resources.stack_bytes), shape._replace(**trace.activity))
         if alone := trace.straggler:
             work = with_straggler(work, summarise(alone), machine.execute(alone, kernel.resources.stack_bytes))
         return Built("ok", "", work, summary.sites, trace.warnings)

@@ -101,6 +101,7 @@ class Trace:
     idle: Idle = Idle()  # noqa: RUF009
     stragglers: np.ndarray | None = None  # which of the counted blocks are rare and far longer than the rest
     straggler: "Trace | None" = None  # the longest of those, as a grid of its own
+    activity: dict[str, float] = field(default_factory=dict)  # fields of the shape
 
 
 class Round(NamedTuple):

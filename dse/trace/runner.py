@@ -1,5 +1,6 @@
 """One launch, set up for the interpreter."""
 
+import contextlib
 import math
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from dse.trace.records import Accesses, BlockSample
 from dse.trace.regions import Regions
 
 _OVERLAY_WORDS = 1 << 19  # half may be used
+_FOLLOWED_WORDS, _FOLLOWED_EFFORT = 1 << 16, 400_000
 _GROUPS = 4096
 _NO_LIMIT = 1 << 62
 
@@ -33,7 +35,7 @@ class Runner:
         threads = math.prod(launch.block)
         if threads > s.MAX_LANES:
             raise UnsupportedError(f"a block of {threads} threads passes the limit of {s.MAX_LANES}")
-        self.program, self.regions = program, Regions(program, launch)
+        self.program, self.launch, self.regions = program, launch, Regions(program, launch)
         warps = -(-threads // 32)
         lanes = 32 * warps
         self.states = np.zeros(1, s.STATE)
@@ -58,7 +60,7 @@ class Runner:
 
         sites = np.zeros(len(program.site_instructions), s.SITE)
         capacity = THINNED_ROWS + 4 * warps * (len(sites) + 1)
-        self.log = s.Log(sites, np.empty(capacity, s.ROW), np.empty((capacity, 32), np.int64))
+        self.log = s.Log(sites, np.empty(capacity, s.ROW), np.empty((capacity, 32), np.int64), np.zeros(0, s.TOGGLES))
         self.reached, self.requests = np.zeros((2, len(sites)))  # each site's warps, and those that passed its guard
         self.noted = np.zeros((len(sites), 2))
         self.effort = 0
@@ -102,6 +104,21 @@ class Runner:
         )
         x, y, z = index.tolist()
         return BlockSample((x, y, z), accesses)
+
+    def follow(self, index: tuple[int, int, int], toggles: np.ndarray) -> None:
+        """Runs a block with all its operations, as far as a small budget goes. The runner is then used up."""
+        whole = self.program.whole
+        assert whole
+        if not (self.regions.all[c.SHARED].bytes or (whole.blocks["ending"] == c.BARRIER).any()):
+            self.state["warps"] = 1  # the others hand it nothing
+        self.program, self.registers = whole, _registers(whole, self.launch, 32 * int(self.state["warps"]))
+        self.flow, self.log = self.flow._replace(blocks=whole.blocks), self.log._replace(toggles=toggles)
+        self.loops = self.loops._replace(facts=whole.loops, tracked=whole.tracked)
+        if len(self.memory.overlay) < _FOLLOWED_WORDS:
+            self.memory = self.memory._replace(overlay=np.zeros(_FOLLOWED_WORDS, s.WORD))
+        self.state["last_effort"] = _FOLLOWED_EFFORT
+        with contextlib.suppress(UnsupportedError):  # what ran before a trap still counts
+            self._run(s.FOLLOWING, np.array([index]), _NO_LIMIT)
 
     def _failure(self) -> str:
         blocks, status = self.program.blocks, self.state["status"]

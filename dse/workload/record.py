@@ -25,6 +25,7 @@ SHORT_WAIT_CYCLES, LONG_WAIT_CYCLES = 300, 750
 
 GLOBAL, READ_ONLY, TEXTURE, LOCAL, ATOMICS = range(5)  # the route that a stream's loads take
 IN_ORDER, FROM_WINDOW, FROM_POOL = 0, 0.5, 1  # how a stream picks its addresses
+RANDOM_TOGGLES = 0.4  # of the bits of two random reals in [0, 1), the share that differ
 NOTABLE = 1.05  # of a site, actual over ideal
 DEFAULT = -1.0  # of `carveout` and `l1_loads`: the GPU decides
 
@@ -56,6 +57,10 @@ class Shape(NamedTuple):
     straggler_cycles: Values = 0.0  # but for its misses
     straggler_misses: Values = 0.0  # rounds that wait for data that is new to it
     straggler_idle_ns: Values = 0.0
+    # The share of the bits that change from one value to the next, over RANDOM_TOGGLES:
+    real_activity: Values = 1.0  # of results
+    integer_activity: Values = 0.5  # most are indices and addresses
+    data_activity: Values = 1.0  # of what is loaded and stored
 
 
 class Mix(NamedTuple):

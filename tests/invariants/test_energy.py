@@ -70,3 +70,11 @@ def test_more_hardware_never_takes_less_area_or_power_and_a_real_card_keeps_its_
             assert designs[cost][0] > 0 and (np.diff(designs[cost]) >= 0).all(), (field, cost)
         if card[field] and field not in ("clock_mhz", "shared_per_sm_kib"):
             assert designs["area_mm2"][4] > card["area_mm2"], field
+
+
+@pytest.mark.parametrize("field", ["real_activity", "integer_activity", "data_activity"])
+def test_livelier_data_never_takes_less_energy(field):
+    work, which, gpu = cases(np.random.default_rng(0))
+    calmer = work._replace(shape=work.shape._replace(**{field: getattr(work.shape, field) * np.float32(0.1)}))
+    shares = extended.repeated(calmer, which, gpu)[0].energy_j / extended.repeated(work, which, gpu)[0].energy_j
+    assert shares.max() <= 1 + 1e-5 and shares.min() < 0.999

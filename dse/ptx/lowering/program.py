@@ -1,7 +1,9 @@
 """Lowers an entry, and packs it into the tables that the interpreter runs."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +43,7 @@ class Program:
     stores_steer: bool
     steered_blocks: np.ndarray  # the basic blocks whose branch a block's own data decides, before or inside some loop
     retries: tuple[tuple[int, int, int], ...]  # of each atomic that is tried again: its instruction, kind and loop
+    whole: "Program | None" = None  # the same with no operation dropped; none if it is recursive
 
 
 def lower(module: Module, entry: Function) -> Program:
@@ -52,9 +55,7 @@ def lower(module: Module, entry: Function) -> Program:
         block.position = position
     dependences = Dependences(blocks, linker.objects)
     dependences.mark_levels()
-    for block in blocks:
-        block.operations = [operation for operation in block.operations if operation.level < c.UNNEEDED]
-    operations = [operation for block in blocks for operation in block.operations]
+    operations = [operation for block in blocks for operation in block.operations if operation.level < c.UNNEEDED]
     blocks_alike = not reads_block_index(operation for operation in operations if operation.level == c.STEERS)
 
     regroups = regroups_blocks(operations)
@@ -68,16 +69,19 @@ def lower(module: Module, entry: Function) -> Program:
     facts = [analysis.facts(skippable=analysis.loop not in irregular) for analysis in analyses]
     in_reach = blocks[: max((loop.latch.position for loop in loops), default=0)]
     steered = [block.position for block in in_reach if not own_data.isdisjoint((block.guard, block.a))]
+    for block in blocks:
+        block.targets += (functions[callee][0] for callee in block.callees)
+    whole = None if recursive else _whole(blocks, loops, facts, linker)
+    for block in blocks:
+        block.operations = [operation for operation in block.operations if operation.level < c.UNNEEDED]
     rows = _Rows(linker, functions, {tracked.register for loop in facts for tracked in loop.tracked})
-    loop_table, tracked_table = _loop_tables(loops, facts, rows)
+    loop_table, tracked_table = _loop_tables(loops, facts, rows.of, rows.new)
 
     listed = [function for function in module.functions.values() if function.name in functions]
     places = [(function.name, index) for function in listed for index in range(len(function.instructions))]
     number = {place: index for index, place in enumerate(places)}
     home = {(block.function, index): block.position for block in blocks for index in block.instructions}
-    for block in blocks:
-        block.targets += (functions[callee][0] for callee in block.callees)
-    return Program(
+    program = Program(
         entry=entry,
         parameter_offsets=tuple(linker.parameter_offsets.values()),
         pointers=frozenset(name for name, at in linker.parameter_offsets.items() if at in linker.pointers),
@@ -106,6 +110,20 @@ def lower(module: Module, entry: Function) -> Program:
             for atomic, kind in analysis.retries.items()
         ),
     )
+    return replace(program, whole=replace(program, **whole)) if whole else program
+
+
+def _whole(blocks: list[BasicBlock], loops: list[Loop], facts: list[LoopFacts], linker: Linker) -> dict[str, Any]:
+    """The fields of a program that keeps every operation. A register's number is its row."""
+    loop_table, tracked = _loop_tables(loops, facts, range(linker.registers), linker.register)
+    return {
+        "operations": operation_table(operation for block in blocks for operation in block.operations),
+        "blocks": _block_table(blocks, loops, {}),
+        "loops": loop_table,
+        "tracked": tracked,
+        "registers": linker.registers,
+        "constants": linker.constants,
+    }
 
 
 def reachable_functions(functions: dict[str, list[BasicBlock]]) -> dict[str, set[str]]:
@@ -122,7 +140,8 @@ def _let_producers_lead(blocks: list[BasicBlock], linker: Linker) -> None:
     """Warps that wait on an mbarrier and then read what steers them go on after those that may hand it over."""
     waiting = None
     for block in blocks:
-        if waiting and any(item.code == c.LOAD_VALUE and item.window == c.SHARED for item in block.operations):
+        reads = (item for item in block.operations if item.code == c.LOAD_VALUE and item.level < c.UNNEEDED)
+        if waiting and any(read.window == c.SHARED for read in reads):
             waiting.a = linker.constant(c.LATE_TURN)
         if block.ending == c.BARRIER and linker.constants.get(block.a) == c.TURN:
             waiting = block
@@ -210,7 +229,9 @@ def _mark_temporaries(block: BasicBlock, local: set[int]) -> None:
         operation.temporary = operation.result in local and results[operation.result] == 1
 
 
-def _loop_tables(loops: list[Loop], facts: list[LoopFacts], rows: _Rows) -> tuple[np.ndarray, np.ndarray]:
+def _loop_tables(
+    loops: list[Loop], facts: list[LoopFacts], row_of: Mapping[int, int] | range, new_row: Callable[[], int]
+) -> tuple[np.ndarray, np.ndarray]:
     table = []
     tracked: list[tuple[int, ...]] = []
     for loop, (own, *others) in zip(loops, facts, strict=True):
@@ -218,7 +239,7 @@ def _loop_tables(loops: list[Loop], facts: list[LoopFacts], rows: _Rows) -> tupl
         table.append(
             (loop.header.position, loop.latch.position, parent, len(tracked), len(tracked) + len(own), *others)
         )
-        tracked += [(rows.of[register], rows.new(), *rest) for register, *rest in own]
+        tracked += [(row_of[register], new_row(), *rest) for register, *rest in own]
     return np.array(table, c.LOOP), np.array(tracked, c.TRACKED)
 
 

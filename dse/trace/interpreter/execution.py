@@ -11,7 +11,8 @@ from dse.ptx.meaning.reals import evaluate_real
 from dse.trace.interpreter.counting import count_sleep, count_work
 from dse.trace.interpreter.logging import log_access, log_by_lane
 from dse.trace.interpreter.memory import copy_boxes, load, locate, store, update
-from dse.trace.interpreter.state import COUNTING, GUESSED, LOGGING, WARPS, Log, Memory, Registers
+from dse.trace.interpreter.state import COUNTING, FOLLOWING, GUESSED, LOGGING, WARPS, Log, Memory, Registers
+from dse.trace.interpreter.toggling import count_toggles
 
 
 @compiled
@@ -86,11 +87,12 @@ def _fill(row: np.ndarray, value: int) -> None:
 def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers, memory: Memory, log: Log) -> None:
     values, uniform, origins = registers.values, registers.uniform, registers.origins
     first, end, guard = state.first_lane, state.end_lane, -1
-    level = c.STEERS if state.mode == COUNTING else c.ADDRESSES
+    level = c.STEERS if state.mode == COUNTING else c.UNNEEDED if state.mode == FOLLOWING else c.ADDRESSES
     leader, everyone = first + trailing_zeros(state.active[first >> 5]), True
     for warp in range(state.warps):
         everyone &= state.active[warp] == state.live[warp]
-    for operation in operations[block.first_operation : block.end_operation]:
+    for number in range(block.first_operation, block.end_operation):
+        operation = operations[number]
         if operation.level > level:
             continue
         code, bases = operation.code, values[operation.a]
@@ -100,6 +102,8 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
         state.origins = origins[operation.a] | origins[operation.b] | origins[operation.c] | origins[operation.guard]
         if code == c.ACCESS or code == c.SLEEP or code == c.MATCH:
             state.steering_origins |= state.origins
+        if code == c.ACCESS and state.mode == FOLLOWING:
+            continue
         if code == c.ACCESS:
             if operation.b == c.ZERO:
                 log_access(state, log, memory.regions, operation, bases, np.int64(block.accesses))
@@ -117,6 +121,8 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
         if code == c.STORE_VALUE:
             store(state, memory, operation, bases, values[operation.b])
             state.effort += 4 + (end - first >> 1)
+            if state.mode == FOLLOWING:
+                count_toggles(state, log.toggles[number], values[operation.b])
             continue
         if code == c.COPY_VALUES:
             copy_boxes(state, memory, operation, bases, values[operation.b])
@@ -148,6 +154,8 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
         whole = operation.temporary or (everyone and guard == c.ZERO)
         if alike:
             _fill(values[operation.result if whole else row][first:end], values[row, leader])
+        if state.mode == FOLLOWING:
+            count_toggles(state, log.toggles[number], values[operation.result if alike and whole else row])
         if not operation.temporary and not (alike and whole):
             _blend(state.guarded, values[row], values[operation.result], first, end)
         uniform[operation.result] = alike and whole

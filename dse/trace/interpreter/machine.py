@@ -157,7 +157,7 @@ def run_blocks(
                     _finish(state, block, flow, loops, registers, counts)
                     if state.effort > MAX_EFFORT:
                         state.status = s.ENDLESS
-                    elif 0 < state.last_step < state.steps:
+                    elif 0 < state.last_step < state.steps or 0 < state.last_effort < state.effort:
                         _abandon(state, loops)
             elif state.groups > state.first_group:
                 if not scheduling.next_turn(state, flow.groups):

@@ -19,6 +19,7 @@ _SHORT_LOOP = 40  # iterations
 _LONGEST_WINDOW = 32
 # Efforts. Each shrinks as the block's own effort passes multiples of _STRAIN, which keeps nested loops cheap.
 _WINDOW_EFFORT = 60_000
+_SETTLING_EFFORT = 20_000
 _SHORT_LOOP_EFFORT = 150_000
 _LOSSY_EFFORT = 1_000_000  # for loops whose skipping leaves values stale
 _DATA_EXIT_EFFORT = 20_000_000  # lanes that the data has not let out by then are taken to stay
@@ -141,8 +142,11 @@ def _plan(state: Any, loop: Any, progress: Any, tracked: np.ndarray, registers: 
     while not brief and window < _LONGEST_WINDOW and 2 * window * effort * strain <= _WINDOW_EFFORT:
         window *= 2
     warm_up = 1 if counting or window < 4 else 2
+    if state.mode == s.FOLLOWING:  # what the values come to counts for more than how they begin
+        window, warm_up, lossy = 2, max(1, _SETTLING_EFFORT // (effort * strain)), False
     whole_effort = float(stretch) * effort * strain
     is_short = stretch <= _SHORT_LOOP and whole_effort <= _SHORT_LOOP_EFFORT and not (counting and brief)
+    is_short = is_short and state.mode != s.FOLLOWING
     if stretch <= window + 2 * warm_up + 2 or is_short or (lossy and whole_effort <= _LOSSY_EFFORT):
         return
     state.skimmed |= loop.hides

@@ -11,8 +11,10 @@ MAX_WARPS = 32
 MAX_LANES = 32 * MAX_WARPS
 MAX_DEPTH = 256  # of calls
 BARRIERS = 16
+UNITS = 12  # whose last values are kept while a block is followed
 
-COUNTING, LOGGING, PREVIEWING = range(3)  # a preview logs only the first step of each global access
+# A preview logs only the first step of each global access. Following computes every value, and logs no access.
+COUNTING, LOGGING, PREVIEWING, FOLLOWING = range(4)
 UNLOGGED, ON_CHIP, PER_THREAD, DEVICE_WIDE = range(4)  # the reach of a region
 RUNNING, ENDLESS, TRAPPED, TOO_DEEP = range(4)
 # What a group waits for, if not a barrier: the next round of turns, the end of that round, or the end of this one.
@@ -46,6 +48,8 @@ STATE = record(
     matches="f8", matched_values="f8",  # of the logged warps
     rows="i8", steps="i8", clock="f8",
     last_step="i8",  # if not 0, a block is left unfinished after so many
+    last_effort="i8",  # the same for its effort
+    last_values=("i8", (UNITS, 32)), last_lanes=("i8", UNITS),
     places=("i8", MAX_LANES),
     strides=("i8", (MAX_RANK, MAX_LANES)), extents=("i8", (MAX_RANK, MAX_LANES)),  # of the boxes to be copied
     origins="i8",  # of the operation's result
@@ -80,6 +84,8 @@ SITE = record(steps="i8", reached="f8", requests="f8", logged="f8", noted=("f8",
 ROW = record(
     site="i4", space="i1", kind="i1", word_bytes="i1", warp="i1", step="i4", mask="u4", weight="f8", clock="f8"
 )
+# Of an operation: which bits of its value count, and how many of them changed in a lane, over all its runs
+TOGGLES = record(mask="i8", unit="i8", bits="f8", runs="f8", origins="i8")
 OUTCOME = record(work="f8", lane_work="f8", requests="f8", path="f8", last_shortfall="f8", effort="i8")
 
 
@@ -94,6 +100,7 @@ class Log(NamedTuple):
     sites: np.ndarray
     rows: np.ndarray
     addresses: np.ndarray
+    toggles: np.ndarray
 
 
 class Registers(NamedTuple):
