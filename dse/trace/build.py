@@ -23,7 +23,7 @@ from dse.compile.variants import Compiled
 from dse.errors import CompileError, DseError, InternalError, UnsupportedError
 from dse.ptx import parse
 from dse.spec.launch import Argument, Buffer, Launch, Struct, TensorMap, Texture, Variant
-from dse.trace.machine.execution import Machine
+from dse.trace.machine.execution import Machine, Reading
 from dse.trace.machine.timeline import latencies_of
 from dse.trace.records import Trace
 from dse.workload.files import from_lists, to_lists
@@ -246,7 +246,12 @@ _parsed = functools.lru_cache(maxsize=8)(parse)
 
 @functools.lru_cache(maxsize=32)
 def _machine(assembly: Assembly, ptx: str, entry: str, cc: int) -> Machine:
-    return Machine(disassemble(assembly, entry), _parsed(ptx), entry, cc)
+    return Machine(_reading(assembly, ptx, entry), cc)
+
+
+@functools.lru_cache(maxsize=8)
+def _reading(assembly: Assembly, ptx: str, entry: str) -> Reading:
+    return Reading(disassemble(assembly, entry), _parsed(ptx), entry)
 
 
 def _refusal(launch: Launch, bounds: dict[str, tuple[int, ...]]) -> str | None:

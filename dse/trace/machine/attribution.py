@@ -37,7 +37,9 @@ _COMPOUND = (
 
 def with_own_lines(code: Code, outline: Outline) -> Code:
     """A stray access takes the line of the same kind that is least used, then nearest, in its PTX block if it can."""
-    lines = {base: {at for at, ptx in outline.instructions.items() if _makes(ptx, base)} for base in _ORIGINS}
+    present = {op.opcode: op.base for block in code.blocks for op in block}
+    bases = _ORIGINS.keys() & present.values()
+    lines = {base: {at for at, ptx in outline.instructions.items() if _makes(ptx, base)} for base in bases}
     used = Counter((op.base, op.line) for block in code.blocks for op in block if op.base in lines)
 
     def mended(op: Op) -> Op:
@@ -55,6 +57,7 @@ def with_own_lines(code: Code, outline: Outline) -> Code:
     starts = {
         prefix: [ptx for ptx in outline.instructions.values() if re.match(opcode, ptx.opcode)]
         for prefix, opcode in _ASYNCHRONOUS.items()
+        if any(each.startswith(prefix) for each in present)
     }
 
     def nearest_start(op: Op, block: list[Op]) -> Op:

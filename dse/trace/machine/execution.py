@@ -31,15 +31,23 @@ class _Walk(NamedTuple):
     between_cycles: np.ndarray  # the others of a loop that has products
 
 
+class Reading:
+    """What is the same on all GPUs that the code stands for."""
+
+    def __init__(self, code: Code, module: Module, entry: str) -> None:
+        others = [function for function in module.functions.values() if not function.is_entry]
+        self.outline = Outline([module.functions[entry], *others])
+        self.code = with_own_lines(code, self.outline)
+        self.estimator = Estimator(self.code, self.outline)
+        self.memory = MemoryCode(self.code, self.estimator)
+
+
 class Machine:
     """Arrays have a row for each region, with the cost of one pass through it."""
 
-    def __init__(self, code: Code, module: Module, entry: str, cc: int) -> None:
-        others = [function for function in module.functions.values() if not function.is_entry]
-        self._outline = Outline([module.functions[entry], *others])
-        self._code = code = with_own_lines(code, self._outline)
-        self._estimator = Estimator(code, self._outline)
-        self._memory = MemoryCode(code, self._estimator)
+    def __init__(self, reading: Reading, cc: int) -> None:
+        self._code = code = reading.code
+        self._outline, self._estimator, self._memory = reading.outline, reading.estimator, reading.memory
         flow, self._region_of = self._estimator.flow, self._estimator.region_of
         self._cc, self._remote_lines = cc, units.remote_lines(self._outline.instructions)
         self._walks: dict[Units, _Walk] = {}

@@ -1,5 +1,6 @@
 """What each machine instruction uses and produces, on its own GPU and on the older ones that it stands in for."""
 
+import functools
 import re
 
 from dse.compile.listing import Op
@@ -40,6 +41,7 @@ _PIPES = {
 _PIPE_OF = {base: pipe for pipe, bases in _PIPES.items() for base in bases.split()}
 _PAIRED = ("FFMA2", "FADD2", "FMUL2")  # two results for one issue slot
 _REGISTER = re.compile(r"\bU?[RP]\d+")
+_PREDICATE = re.compile(r"U?P[\dT]")
 _NO_RESULT = ("BRA", "BRX", "BRXU", "EXIT", "RET", "CALL", "BAR", "WARPSYNC", "NANOSLEEP")
 _WIDE_TYPE = re.compile(r"\.[FSU]64")
 _TENSOR_SHAPE = re.compile(r"\.(16|8)x?8x?(4|8|16|32|64|128|256)\b")
@@ -136,9 +138,14 @@ def word_bytes(op: Op) -> int:
 
 def registers(op: Op) -> tuple[list[str], list[str]]:
     """Those that it writes, and those that it reads. Of a wide operand that is read, only the first is named."""
-    operands = op.operands.split(", ")
-    results = 0 if op.base in _NO_RESULT or "[" in operands[0] else 1
-    if results and any(re.fullmatch(r"U?P[\dT]", operand) for operand in operands[:2]):
+    return _registers(op.base, op.guard, op.operands)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _registers(base: str, guard: str, text: str) -> tuple[list[str], list[str]]:
+    operands = text.split(", ")
+    results = 0 if base in _NO_RESULT or "[" in operands[0] else 1
+    if results and any(map(_PREDICATE.fullmatch, operands[:2])):
         results = 2
     written = _REGISTER.findall(" ".join(operands[:results]))
-    return written, _REGISTER.findall(" ".join([op.guard, *operands[results:]]))
+    return written, _REGISTER.findall(" ".join([guard, *operands[results:]]))

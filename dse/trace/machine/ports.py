@@ -6,6 +6,7 @@ warp (Jia and others, 2018). An operand marked `.reuse` is kept for the next ins
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from dse.compile.listing import Op
 from dse.trace.machine import opcodes
@@ -14,6 +15,7 @@ BANKS = 2
 _FIRST_CC = 70
 _BACKLOG_READS = 1  # that a bank may still owe when the next instruction issues
 _READ_AT_ISSUE = ("fp32", "fp16", "fp64", "integer", "multiply")  # the other pipes read when a bank is free
+_PREDICATE = re.compile(r"!?U?P[\dT]")
 _REGISTER = re.compile(r"\bR(\d+)")
 
 
@@ -25,7 +27,7 @@ def register_stalls(ops: Sequence[Op], cc: int) -> float:
     for op in ops:
         pipe = opcodes.pipe(op)
         if pipe in _READ_AT_ISSUE:
-            sources = [operand for operand in op.operands.split(", ")[1:] if not re.fullmatch(r"!?U?P[\dT]", operand)]
+            sources = filterfalse(_PREDICATE.fullmatch, op.operands.split(", ")[1:])
             read = set[int]()
             for place, operand in enumerate(sources):
                 if found := _REGISTER.search(operand):

@@ -14,7 +14,7 @@ from dse.spec.launch import Buffer, Launch, Scalar, Texture, Variant
 from dse.spec.load import load
 from dse.spec.space import spaces
 from dse.trace.launches import trace_launch
-from dse.trace.machine.execution import Machine
+from dse.trace.machine.execution import Machine, Reading
 
 HOPPER = Path(__file__).parents[3] / "benchmarks" / "hopper"
 
@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(1024, 2) spilling(float* a, int n) 
 def execute(launch):
     ptx, entry, *_ = compile_variant(launch.variant)
     module, assembly = parse(ptx), assembly_for(ptx, entry, 90)
-    machine = Machine(disassemble(assembly, entry), module, entry, 90)
+    machine = Machine(Reading(disassemble(assembly, entry), module, entry), 90)
     return machine.execute(trace_launch(module, entry, launch), 0), assembly.resources(entry)
 
 
