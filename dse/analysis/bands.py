@@ -7,17 +7,11 @@ import numpy as np
 import polars as pl
 
 from dse.analysis.configurations import of
-from dse.analysis.selection import gpu_figures
-from dse.engine.models import model_of
-from dse.engine.outdated import is_outdated
+from dse.engine.gpus import gpu_figures
+from dse.engine.outdated import has_bands
 from dse.model import bands
 from dse.store.columns import SPEEDUP_BAND, TIME_BAND
 from dse.store.folder import RunFolder
-
-
-def has_bands(run: RunFolder) -> bool:
-    """Only the errors of today's extended model are known."""
-    return not (model_of(run).classic or is_outdated(run))
 
 
 def types_with_band(run: RunFolder, types: dict[str, pl.DataType], value: str = "time_s") -> dict[str, pl.DataType]:
@@ -53,14 +47,6 @@ def with_ends(
     width = pl.Series(np.exp(log_widths), dtype=pl.Float64, nan_to_null=True)
     low_and_high = dict(zip(ends, (pl.col(value) / width, pl.col(value) * width), strict=True))
     return frame.with_columns(low_and_high[name].alias(name) for name in run.unclaimed(ends))
-
-
-def are_too_close(run: RunFolder, gpus: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-    """Whether a card could well reverse the order of two ways to do one problem, whose times have this ratio."""
-    if not has_bands(run):
-        return np.zeros(len(gpus), bool)
-    log_widths = bands.of_ratio(gpu_figures(run, gpus, ["band_ratio", "band_generation_scale"]))
-    return (np.exp(-log_widths) <= ratios) & (ratios <= np.exp(log_widths))
 
 
 def _is_wanted(run: RunFolder, wanted: Collection[str]) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dse.analysis.selection import gpu_figures
 from dse.arch import power
+from dse.engine.gpus import gpu_figures
 from dse.engine.models import why_no_energy
 from dse.engine.outdated import NotStoredError, has_only_winners, is_outdated, lost_columns
 from dse.errors import InputError

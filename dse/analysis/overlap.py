@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from dse.analysis.jobs import Program
-from dse.analysis.selection import gpu_figures, located, variations
+from dse.analysis.selection import located, variations
 from dse.arch.fields import FIELDS
 from dse.arch.gpu import select
 from dse.engine import points as engine
 from dse.engine.batches import space_of
+from dse.engine.gpus import gpu_figures
 from dse.model import extended, streams
 from dse.store.folder import RunFolder
 from dse.workload.record import LINE_BYTES, Values, Workload

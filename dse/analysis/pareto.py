@@ -11,13 +11,13 @@ import polars as pl
 from dse.analysis import tuning
 from dse.analysis.energy import no_energy
 from dse.analysis.jobs import Job, jobs
-from dse.analysis.selection import Region, Selection, checked_expression, gpu_columns, gpu_figures, select
+from dse.analysis.selection import Region, Selection, checked_expression, gpu_columns, select
 from dse.arch.design import FOLLOWERS
 from dse.arch.fields import COSTS
 from dse.arch.vary import moved
 from dse.engine import feasibility
 from dse.engine.frames import schema as schema_of
-from dse.engine.gpus import gpu_numbers, positions, region_shape, values_at
+from dse.engine.gpus import gpu_figures, gpu_numbers, positions, region_shape, values_at
 from dse.engine.models import wants_energy
 from dse.engine.outdated import NotStoredError
 from dse.errors import DseError, InputError

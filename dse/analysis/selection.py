@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from dse.arch import vary
 from dse.arch.catalog import match_id
 from dse.engine.frames import schema as schema_of
-from dse.engine.gpus import Region, regions, vary_labels
+from dse.engine.gpus import Region, gpu_figures, regions, vary_labels
 from dse.engine.outdated import NotStoredError, lost_columns
 from dse.errors import InputError
 from dse.spec.expression import Expression, gpu_scope, truth, with_gpu_fields
@@ -118,19 +117,6 @@ def gpu_columns(run: RunFolder, gpus: np.ndarray) -> list[pl.Series]:
     return [
         pl.Series(name, labels[name]).cast(types[name]).gather(at) for name, at in zip(labels, positions, strict=True)
     ]
-
-
-def gpu_figures(run: RunFolder, gpus: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
-    """These fields of these GPUs, with their variations applied."""
-    arch, *positions = np.unravel_index(gpus, run.manifest.gpu_shape)
-    figures = {name: np.empty(len(gpus)) for name in names}
-    for number in np.flatnonzero(np.bincount(arch)):
-        rows = arch == number
-        changes = {name: axis[at[rows]] for (name, axis), at in zip(run.vary.items(), positions, strict=True)}
-        values = vary.apply(run.gpus[number].values, changes, figures)
-        for name, column in figures.items():
-            column[rows] = values[name]
-    return figures
 
 
 def find_arch(run: RunFolder, name: str) -> str:

@@ -3,21 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from dse.arch import catalog
 from dse.arch.fields import FIELDS
 from dse.arch.figures import spelled
+from dse.cli.commands import Argument, Option, command_of
 from dse.cli.output import Format, FormatOption, as_text, print_rows
 from dse.cli.saving import OverwriteOption, save
 from dse.formats.gpu_listing import import_gpu
 
 LISTED = ("sms", "clock_mhz", "dram_gb", "dram_peak_gbs", "l2_kib", "tdp_w")
 
-arch = typer.Typer(help="The catalog of GPUs.", no_args_is_help=True, rich_markup_mode=None)
 
-
-@arch.command("list")
 def list_gpus(form: FormatOption = Format.TEXT) -> None:
     """Every GPU in the catalog, oldest generation first."""
     rows = [
@@ -28,9 +26,8 @@ def list_gpus(form: FormatOption = Format.TEXT) -> None:
     print_rows(list(rows[0]), rows, form)
 
 
-@arch.command()
 def show(
-    name: Annotated[str, typer.Argument(metavar="ID", help="A catalog id, a GPU file or a compute capability.")],
+    name: Annotated[str, Argument(metavar="ID", help="A catalog id, a GPU file or a compute capability.")],
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Every figure of one GPU, and where it came from."""
@@ -59,11 +56,15 @@ def show(
         print(f"{key}: {sources[key]}")
 
 
-@arch.command("import")
 def import_listing(
-    file: Annotated[Path, typer.Argument(help="From deviceQuery or nvidia-smi -q; its first device is taken.")],
-    out: Annotated[Path | None, typer.Option(help="The GPU file to write; by default it is printed.")] = None,
+    file: Annotated[Path, Argument(help="From deviceQuery or nvidia-smi -q; its first device is taken.")],
+    out: Annotated[Path | None, Option(help="The GPU file to write; by default it is printed.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Turn a listing of your GPU into a GPU file."""
     save(import_gpu(file), out, [file], overwrite)
+
+
+arch = click.Group("arch", help="The catalog of GPUs.")
+for _name, _function in {"list": list_gpus, "show": show, "import": import_listing}.items():
+    arch.add_command(command_of(_function, _name))

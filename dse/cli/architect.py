@@ -3,11 +3,11 @@
 from typing import Annotated
 
 import polars as pl
-import typer
 
 from dse.analysis.pareto import pareto as pareto_front
 from dse.analysis.portable import portable as portable_launches
 from dse.analysis.sensitivity import sensitivity as time_saved
+from dse.cli.commands import Option
 from dse.cli.frames import print_frame, settings
 from dse.cli.output import Format, FormatOption, ObjectiveOption
 from dse.cli.results import AtOption, RunArgument, opened
@@ -17,14 +17,10 @@ LEAST_SHOWN_PERCENT = 0.01
 
 def pareto(
     run: RunArgument,
-    cost: Annotated[
-        str, typer.Option(metavar="EXPRESSION", help='Of GPU fields, time_s and energy_j, such as "area_mm2".')
-    ],
-    within: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Only the cheapest that meets this time.")
-    ] = None,
+    cost: Annotated[str, Option(metavar="EXPRESSION", help='Of GPU fields, time_s and energy_j, such as "area_mm2".')],
+    within: Annotated[float | None, Option(metavar="SECONDS", help="Only the cheapest that meets this time.")] = None,
     where: Annotated[
-        str | None, typer.Option(metavar="EXPRESSION", help='A budget, such as "area_mm2 <= 400 and tdp_w <= 300".')
+        str | None, Option(metavar="EXPRESSION", help='A budget, such as "area_mm2 <= 400 and tdp_w <= 300".')
     ] = None,
     objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
@@ -35,7 +31,7 @@ def pareto(
 
 def sensitivity(
     run: RunArgument,
-    arch: Annotated[str, typer.Option(metavar="ID", help="The GPU whose figures are raised.")],
+    arch: Annotated[str, Option(metavar="ID", help="The GPU whose figures are raised.")],
     at: AtOption = None,
     objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from dse.cli.commands import Argument, Option
 
 
 def capture(

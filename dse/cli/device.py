@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
-import typer
-
+from dse.cli.commands import Argument, Option
 from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text, print_rows
 from dse.cli.progress import progress_report
 from dse.errors import DseError, InputError
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from dse.device.measure import Measured
 
 
-def calibrate(out: Annotated[Path, typer.Option(help="The GPU file to write.")]) -> None:
+def calibrate(out: Annotated[Path, Option(help="The GPU file to write.")]) -> None:
     """Measure the local GPU's parameters, and write a GPU file that any --arch takes."""
     from dse.device import calibrate, driver
 
@@ -33,14 +32,14 @@ def calibrate(out: Annotated[Path, typer.Option(help="The GPU file to write.")])
 
 
 def measure(
-    target: Annotated[Path, typer.Argument(metavar="RUN_OR_FILE", help="A run, a sweep file or a pipeline's name.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
-    best: Annotated[int | None, typer.Option(min=1, help="Time only a run's K best launches of each problem.")] = None,
-    arch: Annotated[str | None, typer.Option(help="Which GPU the local one is, if its name does not tell.")] = None,
-    only: Annotated[list[str] | None, typer.Option(help="Time only this kernel; repeatable.")] = None,
-    timeout: Annotated[float, typer.Option(min=0.1, max=1e6, help="Seconds for all the runs of one launch.")] = 60,
-    nvcc: Annotated[Path | None, typer.Option(help="Compile with this nvcc.")] = None,
-    power: Annotated[bool, typer.Option("--power", help="Read the energy counter too; a second a launch.")] = False,
+    target: Annotated[Path, Argument(metavar="RUN_OR_FILE", help="A run, a sweep file or a pipeline's name.")],
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    best: Annotated[int | None, Option(min=1, help="Time only a run's K best launches of each problem.")] = None,
+    arch: Annotated[str | None, Option(help="Which GPU the local one is, if its name does not tell.")] = None,
+    only: Annotated[list[str] | None, Option(help="Time only this kernel; repeatable.")] = None,
+    timeout: Annotated[float, Option(min=0.1, max=1e6, help="Seconds for all the runs of one launch.")] = 60,
+    nvcc: Annotated[Path | None, Option(help="Compile with this nvcc.")] = None,
+    power: Annotated[bool, Option("--power", help="Read the energy counter too; a second a launch.")] = False,
     objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import polars as pl
-import typer
 
 from dse.analysis import diff as diffing
+from dse.cli.commands import Argument, Option
 from dse.cli.frames import print_frames
 from dse.cli.output import Format, as_text, print_rows
 from dse.cli.streams import until_the_reader_leaves
@@ -34,14 +34,14 @@ class DiffFormat(StrEnum):
 
 
 def diff(
-    base: Annotated[Path, typer.Argument(metavar="BASE", help="The run before the change.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="The run after it.")],
+    base: Annotated[Path, Argument(metavar="BASE", help="The run before the change.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The run after it.")],
     fail_above: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="Exit 1 if a point got this much slower (0.1 is 10 %), or broke."),
+        Option(metavar="SHARE", help="Exit 1 if a point got this much slower (0.1 is 10 %), or broke."),
     ] = None,
-    unchanged: Annotated[bool, typer.Option("--unchanged", help="List the points that did not change too.")] = False,
-    form: Annotated[DiffFormat, typer.Option("--format", help="Markdown suits a pull request.")] = DiffFormat.TEXT,
+    unchanged: Annotated[bool, Option("--unchanged", help="List the points that did not change too.")] = False,
+    form: Annotated[DiffFormat, Option("--format", help="Markdown suits a pull request.")] = DiffFormat.TEXT,
 ) -> None:
     """List what got slower or faster between two runs, and why."""
     if fail_above is not None and not fail_above >= 0:

@@ -5,11 +5,10 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
-import typer
-
 from dse.analysis import explain as explaining
 from dse.analysis.breakdown import Breakdown
 from dse.analysis.explain import Explanation, SourceLine, spelled
+from dse.cli.commands import Option
 from dse.cli.frames import settings
 from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text, print_rows
 from dse.cli.results import RunArgument, opened
@@ -24,11 +23,11 @@ _MARKS = {"launches": "#", "copies in": ">", "copies out": "<"}
 
 def explain(
     run: RunArgument,
-    kernel: Annotated[str | None, typer.Option(help="By default the first.")] = None,
-    arch: Annotated[str | None, typer.Option(metavar="ID", help="By default the first.")] = None,
+    kernel: Annotated[str | None, Option(help="By default the first.")] = None,
+    arch: Annotated[str | None, Option(metavar="ID", help="By default the first.")] = None,
     at: Annotated[
         list[str] | None,
-        typer.Option(metavar="AXIS=VALUE", help="Repeatable. Open axes take the first problem's best launch."),
+        Option(metavar="AXIS=VALUE", help="Repeatable. Open axes take the first problem's best launch."),
     ] = None,
     objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,

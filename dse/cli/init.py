@@ -6,19 +6,16 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from dse.cli.commands import Argument, Option
 from dse.cli.saving import OverwriteOption, check_replaceable, save
 
 
 def init(
-    files: Annotated[
-        list[Path], typer.Argument(help="CUDA source, PTX, Triton kernels, a T1 file or a profiler's output.")
-    ],
-    out: Annotated[Path | None, typer.Option(help="The sweep file to write; by default it is printed.")] = None,
-    arch: Annotated[str | None, typer.Option(help="The card that was profiled: a catalog id or a GPU file.")] = None,
-    include: Annotated[list[Path] | None, typer.Option("-I", "--include", help="A folder of headers.")] = None,
-    nvcc: Annotated[Path | None, typer.Option(help="The compiler to try the source with.")] = None,
+    files: Annotated[list[Path], Argument(help="CUDA source, PTX, Triton kernels, a T1 file or a profiler's output.")],
+    out: Annotated[Path | None, Option(help="The sweep file to write; by default it is printed.")] = None,
+    arch: Annotated[str | None, Option(help="The card that was profiled: a catalog id or a GPU file.")] = None,
+    include: Annotated[list[Path] | None, Option("-I", "--include", help="A folder of headers.")] = None,
+    nvcc: Annotated[Path | None, Option(help="The compiler to try the source with.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write a first sweep file from what you already have. A source that has a `main` is built and run."""

@@ -2,19 +2,19 @@
 
 import importlib
 import logging
+import signal
 import sys
-from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
+from dse.cli.commands import command_of
 from dse.cli.progress import SlowStages
 from dse.cli.streams import replace_unwritable_letters, until_the_reader_leaves
 from dse.engine import startup
 from dse.errors import DseError, InputError
 from dse.progress import watched
 
-# Each command is the function (or Typer group) of its own name in a module of this package. Only the module that is
+# Each command is the function (or Click group) of its own name in a module of this package. Only the module that is
 # asked for is imported, so that small commands start quickly.
 COMMANDS = {
     "capture": "capture",
@@ -38,28 +38,24 @@ COMMANDS = {
 }
 
 
-class _Commands(TyperGroup):
-    def invoke(self, ctx: Any) -> None:
-        with until_the_reader_leaves():  # Typer itself would exit 1
-            super().invoke(ctx)
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
 
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            from dse.spec.suggest import unknown
 
-def build_app(names: list[str]) -> typer.Typer:
-    app = typer.Typer(
-        cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
+            ctx.fail(unknown("command", cmd_name, COMMANDS))
+        command = getattr(importlib.import_module(f"dse.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        return command if isinstance(command, click.Group) else command_of(command, cmd_name)
 
-    @app.callback()
-    def dse() -> None:
-        """Predict CUDA kernel times on any NVIDIA GPU, with no GPU at hand."""
-
-    for name in names:
-        command = getattr(importlib.import_module(f"dse.cli.{COMMANDS[name]}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            with until_the_reader_leaves():  # Click itself would exit 1, and for Ctrl-C too
+                super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(128 + signal.SIGINT)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -70,7 +66,7 @@ def main(arguments: list[str] | None = None) -> None:
         if sys.argv[1:2] != ["capture"]:  # the user's program would inherit them
             startup.set_lean_defaults()
         replace_unwritable_letters()
-        with watched(SlowStages()):
+        with startup.leaving_at_once(), watched(SlowStages()):
             main(sys.argv[1:])
         return
     warnings = logging.StreamHandler()
@@ -78,7 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("dse")
     logger.addHandler(warnings)
     try:
-        build_app([name for name in arguments[:1] if name in COMMANDS] or list(COMMANDS))(arguments, prog_name="dse")
+        _Commands(help="Predict CUDA kernel times on any NVIDIA GPU, with no GPU at hand.")(arguments, prog_name="dse")
     except (DseError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import typer
 
 from dse.analysis import calculator
 from dse.analysis.calculator import Block, Curve
 from dse.arch import catalog
 from dse.arch.gpu import Gpu
+from dse.cli.commands import Option
 from dse.cli.output import Format, FormatOption, as_text, print_rows
 from dse.errors import InputError
 
@@ -19,13 +19,13 @@ UNITS = {"registers": "registers", "shared": "B of shared memory", "barriers": "
 
 
 def occupancy(
-    arch: Annotated[str, typer.Option(help="A compute capability such as 8.6, a catalog id or a GPU file.")],
-    threads: Annotated[int, typer.Option(help="Threads in a block.")],
-    registers: Annotated[int, typer.Option(help="Registers of a thread.")] = 32,
-    shared: Annotated[int, typer.Option(help="Static and dynamic shared bytes of a block.")] = 0,
-    barriers: Annotated[int, typer.Option(help="Named barriers; __syncthreads() is one.")] = 1,
-    carveout: Annotated[int | None, typer.Option(help="Preferred share for shared memory, in percent.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Also draw the curves in this .svg or .png file.")] = None,
+    arch: Annotated[str, Option(help="A compute capability such as 8.6, a catalog id or a GPU file.")],
+    threads: Annotated[int, Option(help="Threads in a block.")],
+    registers: Annotated[int, Option(help="Registers of a thread.")] = 32,
+    shared: Annotated[int, Option(help="Static and dynamic shared bytes of a block.")] = 0,
+    barriers: Annotated[int, Option(help="Named barriers; __syncthreads() is one.")] = 1,
+    carveout: Annotated[int | None, Option(help="Preferred share for shared memory, in percent.")] = None,
+    plot: Annotated[Path | None, Option(help="Also draw the curves in this .svg or .png file.")] = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """How many blocks an SM holds, what limits them, and what to change."""

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated, Any, TextIO
 
-import typer
-
+from dse.cli.commands import Option
 from dse.cli.streams import in_utf8
 
 DIGITS = 4  # of a number in text
@@ -22,9 +21,9 @@ class Format(StrEnum):
     JSON = "json"
 
 
-FormatOption = Annotated[Format, typer.Option("--format", help="Only text is rounded.")]
+FormatOption = Annotated[Format, Option("--format", help="Only text is rounded.")]
 ObjectiveOption = Annotated[
-    str | None, typer.Option(metavar="time|energy|edp", help="What the best has least of. By default as in the sweep.")
+    str | None, Option(metavar="time|energy|edp", help="What the best has least of. By default as in the sweep.")
 ]
 
 

@@ -3,19 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from dse.cli.commands import Argument, Option
 from dse.cli.output import ObjectiveOption
 
 
 def report(
-    run: Annotated[Path, typer.Argument(help="A run folder.")],
-    out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
+    run: Annotated[Path, Argument(help="A run folder.")],
+    out: Annotated[Path, Option(help="The HTML file to write.")] = Path("report.html"),
     from_arch: Annotated[
-        str | None, typer.Option("--from", help="The GPU that speedups start from; by default the first.")
+        str | None, Option("--from", help="The GPU that speedups start from; by default the first.")
     ] = None,
-    measured: Annotated[Path | None, typer.Option(help="Measured times to plot against the predicted ones.")] = None,
-    cost: Annotated[str | None, typer.Option(help="A GPU's cost for the Pareto front, as in `dse pareto`.")] = None,
+    measured: Annotated[Path | None, Option(help="Measured times to plot against the predicted ones.")] = None,
+    cost: Annotated[str | None, Option(help="A GPU's cost for the Pareto front, as in `dse pareto`.")] = None,
     objective: ObjectiveOption = None,
 ) -> None:
     """Write the cross-architecture report: one HTML file that works offline."""

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Annotated, TextIO
 
 import polars as pl
-import typer
 
 from dse.analysis import compare as comparing
 from dse.analysis import table as tables
 from dse.analysis.energy import judged
 from dse.analysis.jobs import distinct
+from dse.cli.commands import Argument, Option
 from dse.cli.frames import print_frame, print_frames, settings
 from dse.cli.output import Format, FormatOption, ObjectiveOption
 from dse.cli.streams import is_standard_output
@@ -24,8 +24,8 @@ from dse.store.out_file import TABLE, replacing
 
 WORST_SHOWN = 10
 
-RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="The folder that `dse sweep` wrote.")]
-AtOption = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Picks a variation of [vary].")]
+RunArgument = Annotated[Path, Argument(metavar="RUN", help="The folder that `dse sweep` wrote.")]
+AtOption = Annotated[list[str] | None, Option(metavar="FIELD=VALUE", help="Picks a variation of [vary].")]
 
 
 class TableFormat(StrEnum):
@@ -48,16 +48,12 @@ def opened(run: Path, objective: str | None) -> RunFolder:
 
 def table(
     run: RunArgument,
-    best: Annotated[int | None, typer.Option(metavar="K", help="Only the K best of each problem and GPU.")] = None,
-    where: Annotated[
-        str | None, typer.Option(metavar="EXPRESSION", help="Such as \"arch == 'k20' and n > 512\".")
-    ] = None,
-    by: Annotated[By, typer.Option(help="A row for each point, or for each tuned program.")] = By.POINT,
+    best: Annotated[int | None, Option(metavar="K", help="Only the K best of each problem and GPU.")] = None,
+    where: Annotated[str | None, Option(metavar="EXPRESSION", help="Such as \"arch == 'k20' and n > 512\".")] = None,
+    by: Annotated[By, Option(help="A row for each point, or for each tuned program.")] = By.POINT,
     objective: ObjectiveOption = None,
-    form: Annotated[
-        TableFormat | None, typer.Option("--format", help="By default that of --out's suffix, or text.")
-    ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Instead of standard output.")] = None,
+    form: Annotated[TableFormat | None, Option("--format", help="By default that of --out's suffix, or text.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Instead of standard output.")] = None,
 ) -> None:
     """Print a run's results."""
     folder = opened(run, objective)
@@ -125,11 +121,11 @@ def _noting_none(rows: tables.Table) -> Iterator[pl.DataFrame]:
 
 def compare(
     run: RunArgument,
-    from_arch: Annotated[str, typer.Option("--from", metavar="ID", help="The GPU to start from.")],
-    to_arch: Annotated[str, typer.Option("--to", metavar="ID", help="The GPU to move to.")],
+    from_arch: Annotated[str, Option("--from", metavar="ID", help="The GPU to start from.")],
+    to_arch: Annotated[str, Option("--to", metavar="ID", help="The GPU to move to.")],
     at: AtOption = None,
-    why: Annotated[bool, typer.Option("--why", help="Split each speedup into factors that multiply to it.")] = False,
-    measured: Annotated[Path | None, typer.Option(metavar="FILE", help="Measured times, of one GPU or both.")] = None,
+    why: Annotated[bool, Option("--why", help="Split each speedup into factors that multiply to it.")] = False,
+    measured: Annotated[Path | None, Option(metavar="FILE", help="Measured times, of one GPU or both.")] = None,
     objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:
@@ -173,9 +169,9 @@ def print_comparison(
 
 def validate(
     run: RunArgument,
-    measured: Annotated[Path, typer.Argument(metavar="MEASURED", help="CSV, T4, a Kernel Tuner cache or a profile.")],
-    arch: Annotated[str | None, typer.Option(metavar="ID", help="The GPU that was measured.")] = None,
-    points: Annotated[bool, typer.Option("--points", help="Print each time beside its prediction instead.")] = False,
+    measured: Annotated[Path, Argument(metavar="MEASURED", help="CSV, T4, a Kernel Tuner cache or a profile.")],
+    arch: Annotated[str | None, Option(metavar="ID", help="The GPU that was measured.")] = None,
+    points: Annotated[bool, Option("--points", help="Print each time beside its prediction instead.")] = False,
     form: FormatOption = Format.TEXT,
 ) -> None:
     """Score a run's predictions against measured times."""

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from dse.cache import write_atomically
+from dse.cli.commands import Option
 from dse.cli.streams import in_utf8
 from dse.errors import InputError
 
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it is there.")]
+OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it is there.")]
 
 
 def save(text: str, out: Path | None, inputs: Sequence[Path], overwrite: bool) -> None:

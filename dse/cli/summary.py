@@ -7,12 +7,11 @@ from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from dse.analysis.close_calls import close_launches, close_rivals
 from dse.arch.trust import is_checked
 from dse.cli.output import Format, as_text, counted, print_rows
-from dse.engine import frames
+from dse.engine.batches import space_of
 from dse.engine.gpus import vary_labels
 from dse.engine.models import model_of
 from dse.store.columns import ENERGY, INTERNAL_ERROR, OK, STATUSES, TIME_BAND, UNLAUNCHABLE
@@ -47,12 +46,11 @@ def print_summary(run: RunFolder) -> None:
 
 def _print_best(run: RunFolder) -> None:
     leaders = run.receipt.leaders[:MOST_BEST_ROWS]
-    launches = run.launches().filter(pl.col("launch").is_in([leader.launch for leader in leaders])).collect()
-    axes_of = {row["launch"]: row for row in launches.iter_rows(named=True)}
     rows, varied = [], vary_labels(run)
     close = close_launches(run, leaders)
     for leader, others, spent in zip(leaders, chain(close, repeat(0)), _spent(run, leaders), strict=False):
-        kernel, axes = run.kernel_of(leader.launch), axes_of[leader.launch]
+        kernel = run.kernel_of(leader.launch)
+        axes = space_of(run, kernel.name).row(leader.launch - kernel.launches.start)
         tuned = {name: axes[name] for name in kernel.axes if name not in kernel.problem_axes}
         variation = {field: axis[at] for (field, axis), at in zip(varied.items(), leader.variation, strict=True)}
         row = {
@@ -82,6 +80,8 @@ def _print_best(run: RunFolder) -> None:
 def _spent(run: RunFolder, leaders: list[Leader]) -> list[dict[str, Any]]:
     if run.objective == "time" or not leaders:
         return [{}] * len(leaders)
+    from dse.engine import frames
+
     where = np.array([(leader.arch, *leader.variation) for leader in leaders]).T
     gpus, names = np.ravel_multi_index(tuple(where), run.manifest.gpu_shape), run.unclaimed(ENERGY)
     return frames.points(run, [leader.launch for leader in leaders], gpus, names).select(names).to_dicts()

@@ -10,9 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
-import typer
-from typer import Argument, Option
-
+from dse.cli.commands import Argument, Option
 from dse.cli.output import Format, FormatOption, as_text, print_rows
 from dse.cli.streams import until_the_reader_leaves
 from dse.errors import DseError, InputError
@@ -112,7 +110,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN")], form: FormatOption = F
         else:
             print(f"{as_text(run)} is unfinished ({100 * progress.computed // progress.chunks}%): {progress}.")
     if not finished:
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
 def _parse_shard(text: str) -> tuple[int, int]:
@@ -158,7 +156,7 @@ def _stopping_cleanly() -> Iterator[None]:
         if not received:  # otherwise it is the interrupt, in whatever form compiled code or Dask gave it
             raise
         print("Stopped. What was finished is kept; the same command, without --overwrite, resumes.", file=sys.stderr)
-        raise typer.Exit(128 + received[0]) from None
+        raise SystemExit(128 + received[0]) from None
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import polars as pl
-import typer
 
 from dse.analysis import value as valuing
+from dse.cli.commands import Option
 from dse.cli.frames import print_frames
 from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text
 from dse.cli.results import RunArgument, opened
@@ -17,10 +17,10 @@ _BEST = {"runs_per_usd": "Cheapest to rent", "runs_per_usd_owned": "Cheapest to 
 
 def value(
     run: RunArgument,
-    prices: Annotated[Path | None, typer.Option(metavar="FILE", help="A table that replaces the list prices.")] = None,
-    where: Annotated[str | None, typer.Option(metavar="EXPRESSION", help="As in `dse table`.")] = None,
-    years: Annotated[float, typer.Option(help="For which a card that is bought stays busy.")] = valuing.YEARS,
-    usd_per_kwh: Annotated[float, typer.Option(help="What its energy costs.")] = valuing.USD_PER_KWH,
+    prices: Annotated[Path | None, Option(metavar="FILE", help="A table that replaces the list prices.")] = None,
+    where: Annotated[str | None, Option(metavar="EXPRESSION", help="As in `dse table`.")] = None,
+    years: Annotated[float, Option(help="For which a card that is bought stays busy.")] = valuing.YEARS,
+    usd_per_kwh: Annotated[float, Option(help="What its energy costs.")] = valuing.USD_PER_KWH,
     objective: ObjectiveOption = None,
     form: FormatOption = Format.TEXT,
 ) -> None:

@@ -66,6 +66,19 @@ def gpu_numbers(run: RunFolder, region: Region) -> np.ndarray:
     return np.asarray(np.ravel_multi_index(positions(region), run.manifest.gpu_shape))[0]
 
 
+def gpu_figures(run: RunFolder, gpus: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """These fields of these GPUs, with their variations applied."""
+    arch, *positions = np.unravel_index(gpus, run.manifest.gpu_shape)
+    figures = {name: np.empty(len(gpus)) for name in names}
+    for number in np.flatnonzero(np.bincount(arch)):
+        rows = arch == number
+        changes = {name: axis[at[rows]] for (name, axis), at in zip(run.vary.items(), positions, strict=True)}
+        values = vary.apply(run.gpus[number].values, changes, figures)
+        for name, column in figures.items():
+            column[rows] = values[name]
+    return figures
+
+
 def one_gpu(run: RunFolder, arch: str, at: Mapping[str, int] | None = None) -> Region:
     """An axis that `at` leaves open takes its first value."""
     (region,) = regions(run, 1, [arch], dict.fromkeys(run.vary, 0) | dict(at or {}))

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-import polars as pl
 
 from dse.arch.fields import FIELDS
 from dse.engine.gpus import Positions, Region, region_shape
-from dse.engine.models import MODEL_CODE, Columns, model_digest
+from dse.engine.models import MODEL_CODE, Columns, model_digest, model_of
 from dse.engine.winners import blank_columns
 from dse.errors import DseError
 from dse.store.columns import COLUMNS
@@ -35,6 +34,11 @@ def is_outdated(run: RunFolder) -> bool:
 
 def has_only_winners(run: RunFolder) -> bool:
     return run.keep == "best" and is_outdated(run)
+
+
+def has_bands(run: RunFolder) -> bool:
+    """Only the errors of today's extended model are known."""
+    return not (model_of(run).classic or is_outdated(run))
 
 
 def lost_columns(run: RunFolder) -> set[str]:
@@ -85,9 +89,8 @@ def read_pairs(run: RunFolder, launch: np.ndarray, where: Positions, names: Sequ
 
 
 def _problems(run: RunFolder, launches: np.ndarray) -> np.ndarray:
-    distinct, rows = np.unique(launches, return_inverse=True)
-    span = run.launches().slice(int(distinct[0]), int(np.ptp(distinct)) + 1).select("launch", "problem")
-    return span.filter(pl.col("launch").is_in(distinct.tolist())).collect()["problem"].to_numpy()[rows]
+    first = int(launches.min())
+    return run.problems_of(range(first, int(launches.max()) + 1))[launches - first]
 
 
 def _sole_reasons(run: RunFolder) -> np.ndarray:

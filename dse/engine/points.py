@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from dse.engine import models
 from dse.engine.batches import MOST_SOLVES, Piece, job_of, pieces
@@ -128,9 +127,9 @@ def _best(run: RunFolder, problems: range, region: Region, names: list[str], cho
     most = max(1, MOST_POINTS // math.prod(region_shape(region)))
     for span in _joined([kernel.launches for kernel in run.kernels.values() if overlap(kernel.problems, problems)]):
         for start in range(span.start, span.stop, MOST_POINTS):
-            window = run.launches().slice(start, min(MOST_POINTS, span.stop - start)).select("launch", "problem")
-            window = window.filter(pl.col("problem").is_between(problems.start, problems.stop, closed="left"))
-            launches, numbers = window.collect().to_numpy().T
+            numbers = run.problems_of(range(start, min(start + MOST_POINTS, span.stop)))
+            inside = np.flatnonzero((problems.start <= numbers) & (numbers < problems.stop))
+            launches, numbers = start + inside, numbers[inside]
             if chosen is not None:
                 launches, numbers = (column[np.isin(launches, chosen)] for column in (launches, numbers))
             for part in (slice(at, at + most) for at in range(0, len(launches), most)):

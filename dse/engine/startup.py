@@ -1,12 +1,14 @@
 """Starting a process quickly. Only for those that are dse's own: a user's script keeps its settings."""
 
 import atexit
+import contextlib
 import ctypes
 import gc
 import os
 import sys
+from collections.abc import Iterator
 
-ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 KEPT_FREE_BYTES, LARGEST_FROM_THE_HEAP = 256 << 20, 32 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # of glibc's malloc.h
 
@@ -15,6 +17,26 @@ def collect_seldom() -> None:
     """Imports make a million objects and no garbage. Searching them again and again is a quarter of a small sweep."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+
+
+@contextlib.contextmanager
+def leaving_at_once() -> Iterator[None]:
+    """After the block's `sys.exit` and all that runs at exit, but without freeing each module and object."""
+    statuses = []
+
+    @atexit.register  # the last to run
+    def leave() -> None:
+        with contextlib.suppress(IndexError, AttributeError, OSError, ValueError):  # then it is left to Python
+            sys.stdout.flush()
+            sys.stderr.flush()
+            ctypes.CDLL(None).fflush(None)
+            os._exit(statuses[0])
+
+    try:
+        yield
+    except SystemExit as leaving:
+        statuses += [leaving.code] if isinstance(leaving.code, int) else []
+        raise
 
 
 def keep_extras_from_numba() -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from dse.analysis.bands import has_bands
 from dse.analysis.compare import Means, compare
+from dse.engine.outdated import has_bands
 from dse.report import style, words
 from dse.report.grid import cells, grid
 from dse.report.section import Figure, Listing, Section

@@ -9,8 +9,6 @@ import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import polars as pl
-
 from dse.cache import write_atomically
 from dse.errors import InputError
 from dse.progress import tracked
@@ -66,6 +64,8 @@ def _damaged_file(run: RunFolder, chunk: Chunk) -> Path | None:
 
 
 def _launches_are_whole(run: RunFolder) -> bool:
+    import polars as pl
+
     kernels = run.manifest.kernels
     try:
         rows = run.launches().select(pl.all().hash().max(), pl.len().alias("#rows")).collect(engine="streaming")

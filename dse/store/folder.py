@@ -142,6 +142,9 @@ class RunFolder:
             raise damaged(self.path / LAUNCHES, error) from error
         return launches
 
+    def problems_of(self, launches: range) -> np.ndarray:
+        return self.launches().slice(launches.start, len(launches)).select("problem").collect()["problem"].to_numpy()
+
     def unclaimed(self, columns: Iterable[str]) -> list[str]:
         """An axis keeps its name where a column of that name has been added since the first release."""
         return [name for name in columns if not any(name in kernel.axes for kernel in self.kernels.values())]
