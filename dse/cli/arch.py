@@ -65,6 +65,8 @@ def import_listing(
     save(import_gpu(file), out, [file], overwrite)
 
 
-arch = click.Group("arch", help="The catalog of GPUs.")
-for _name, _function in {"list": list_gpus, "show": show, "import": import_listing}.items():
-    arch.add_command(command_of(_function, _name))
+arch = click.Group(
+    "arch",
+    [command_of(list_gpus, "list"), command_of(show, "show"), command_of(import_listing, "import")],
+    help="The catalog of GPUs.",
+)

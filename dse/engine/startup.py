@@ -22,7 +22,7 @@ def collect_seldom() -> None:
 @contextlib.contextmanager
 def leaving_at_once() -> Iterator[None]:
     """After the block's `sys.exit` and all that runs at exit, but without freeing each module and object."""
-    statuses = []
+    statuses: list[int] = []
 
     @atexit.register  # the last to run
     def leave() -> None:
