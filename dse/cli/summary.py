@@ -14,6 +14,7 @@ from dse.cli.output import Format, as_text, counted, print_rows
 from dse.engine.batches import space_of
 from dse.engine.gpus import vary_labels
 from dse.engine.models import model_of
+from dse.engine.points import pairs
 from dse.store.columns import ENERGY, INTERNAL_ERROR, OK, STATUSES, TIME_BAND, UNLAUNCHABLE
 from dse.store.folder import Leader, RunFolder
 
@@ -80,11 +81,13 @@ def _print_best(run: RunFolder) -> None:
 def _spent(run: RunFolder, leaders: list[Leader]) -> list[dict[str, Any]]:
     if run.objective == "time" or not leaders:
         return [{}] * len(leaders)
-    from dse.engine import frames
-
     where = np.array([(leader.arch, *leader.variation) for leader in leaders]).T
     gpus, names = np.ravel_multi_index(tuple(where), run.manifest.gpu_shape), run.unclaimed(ENERGY)
-    return frames.points(run, [leader.launch for leader in leaders], gpus, names).select(names).to_dicts()
+    spent = pairs(run, np.array([leader.launch for leader in leaders]), np.asarray(gpus), names)
+    return [
+        {name: None if np.isnan(values[at]) else values[at].item() for name, values in spent.items()}
+        for at in range(len(leaders))
+    ]
 
 
 def _print_best_programs(run: RunFolder) -> bool:

@@ -220,32 +220,41 @@ def _next_winner(winner: np.ndarray, count: int, after: int, stop: int) -> int:
 
 
 @inlined
-def _least_energies(
-    demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray, rough: bool
-) -> None:
-    """As if the limit cut the power and cost no time; if `rough`, also as if only the busiest resource took any."""
+def _rough_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> None:
+    """As `_burst_energies`, were only the busiest resource to take any time."""
     row[ENERGY:LOSS] = 0
     for step in range(len(weights) - 1, -1, -1):
         weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
-        if weight > 0 and rough:
+        if weight > 0:
             for gpu in range(count):
                 speeds = _speeds(tile, gpu)
                 cycles = energy.least_cycles(asked, speeds)
-                _add_least(row, gpu, weight, charge, cycles * speeds.seconds_per_cycle, cycles, tile)
-        elif weight > 0:
-            for gpu in range(count):
-                timed = timing(asked, _speeds(tile, gpu))
-                _add_least(row, gpu, weight, charge, timed.time_s, timed.cycles, tile)
+                _add_burst(row, gpu, weight, charge, cycles * speeds.seconds_per_cycle, cycles, tile)
 
 
 @inlined
-def _add_least(
+def _burst_energies(demand: np.ndarray, weights: np.ndarray, tile: np.ndarray, count: int, row: np.ndarray) -> bool:
+    """As if the limit cut the power and cost no time. Gives whether it cuts none, so that these are exact."""
+    row[:LOSS], are_exact = 0, True
+    for step in range(len(weights) - 1, -1, -1):
+        weight, asked, charge = weights[step], _demand(demand[step], 0), _charge(demand[step], DEMANDS)
+        if weight > 0:
+            for gpu in range(count):
+                timed = timing(asked, _speeds(tile, gpu))
+                row[TIME + gpu] += weight * timed.time_s
+                are_exact &= _add_burst(row, gpu, weight, charge, timed.time_s, timed.cycles, tile)
+    return are_exact
+
+
+@inlined
+def _add_burst(
     row: np.ndarray, gpu: int, weight: float, charge: energy.Charge, time_s: float, cycles: float, tile: np.ndarray
-) -> None:
+) -> bool:
     supply = _supply(tile, SUPPLY + gpu)
-    energy_j = energy.burst(charge, time_s, cycles, supply).energy_j
-    row[ENERGY + gpu] += weight * ops.minimum(energy_j, supply.limit_w * time_s)
+    energy_j, allowed_j = energy.burst(charge, time_s, cycles, supply).energy_j, supply.limit_w * time_s
+    row[ENERGY + gpu] += weight * ops.minimum(energy_j, allowed_j)
     row[SUSTAINED + gpu] += weight * time_s
+    return (energy_j <= allowed_j) & (supply.limit_w > supply.idle_w)
 
 
 @inlined
@@ -285,7 +294,8 @@ def all_energies(
             load_tile(tile, speeds[speeds_of[cell]], start, count)
             load_tile(tile[speeds.shape[1] * TILE :], rest[rest_of[cell]], start, count)
             for launch in range(launches):
-                _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
+                if not _burst_energies(demand[cell, launch], weights[cell, launch], tile, count, row):
+                    _exact_energies(demand[cell, launch], weights[cell, launch], tile, count, row)
                 for output in range(2):
                     source, target = row[ENERGY + output * TILE :], results[output, launch, cell, start:]
                     for gpu in range(count):
@@ -333,13 +343,14 @@ def thriftiest_points(
                         continue
                     asked, steps, done = demand[cell, launch], weights[cell, launch], work[cell, launch]
                     if turn >= first:  # each dearer step is taken only by a launch that could still win
-                        _least_energies(asked, steps, tile, count, row, True)
+                        _rough_energies(asked, steps, tile, count, row)
                         if not _leads(row, done, with_delay != 0, count, best):
                             continue
-                        _least_energies(asked, steps, tile, count, row, False)
-                        if not _leads(row, done, with_delay != 0, count, best):
-                            continue
-                    _exact_energies(asked, steps, tile, count, row)
+                    are_exact = _burst_energies(asked, steps, tile, count, row)
+                    if turn >= first and not _leads(row, done, with_delay != 0, count, best):
+                        continue
+                    if not are_exact:
+                        _exact_energies(asked, steps, tile, count, row)
                     _keep_thriftier(row, done, with_delay != 0, launch, count, best, winner)
                 favourites[problem] = winner[count // 2]
                 for output in range(3):

@@ -60,6 +60,18 @@ def test_the_best_launch_has_least_of_the_objective_however_it_is_kept(tmp_path,
     assert_frame_equal(winners(kept.best(objective="time"), "time"), winners(whole.table().collect(), "time"))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("limits_w", [[50, 5000], [5000, 6000]], ids=["within the idle power", "never met"])
+def test_the_loop_seeks_the_sustained_clock_wherever_it_matters(tmp_path, monkeypatch, limits_w):
+    space = {"arch": ["h100-sxm"], "vary": {"power_limit_w": limits_w}, "objective": "energy"}
+    expected = swept(tmp_path / "plain", **space)
+    rows, best = expected.table().collect(), expected.best()
+    monkeypatch.setattr(chunks, "LOOP_FROM_POINTS", 0)
+    monkeypatch.setattr(chunks, "LOOP_FROM_GPUS", 1)
+    assert_frame_equal(swept(tmp_path / "all", **space).table().collect(), rows, check_exact=True)
+    assert_frame_equal(swept(tmp_path / "best", keep="best", **space).best(), best, check_exact=True)
+
+
 def test_a_large_run_works_out_its_energy_when_it_is_read(tmp_path, monkeypatch):
     small = swept(tmp_path / "small").table().collect()
     monkeypatch.setattr(plan, "MOST_WITH_ENERGY", 0)
