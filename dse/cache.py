@@ -1,10 +1,13 @@
 """Where everything that can be made again is kept."""
 
+import contextlib
 import functools
 import hashlib
+import json
 import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 
 def cache_folder(*parts: str) -> Path:
@@ -38,3 +41,16 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def parsed_toml(text: str) -> dict[str, Any]:
+    """Kept as JSON, which is read many times faster. The catalog would else be a tenth of a small command."""
+    name = f"{digest(text)}.json"
+    with contextlib.suppress(OSError, RuntimeError, ValueError):  # reading a run takes no cache, and no home folder
+        return json.loads((cache_folder("toml") / name).read_bytes())
+    import tomllib
+
+    data = tomllib.loads(text)
+    with contextlib.suppress(OSError, RuntimeError, TypeError):  # JSON has no dates
+        write_atomically(cache_folder("toml") / name, json.dumps(data).encode())
+    return data

@@ -3,7 +3,6 @@
 import fnmatch
 import math
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -18,6 +17,7 @@ from dse.arch.constants import CONSTANTS, HOME
 from dse.arch.fields import FIELDS, PRICES
 from dse.arch.files import ALIASES, GpuFile, read_gpu_file, stated_fields
 from dse.arch.gpu import Gpu, Origin
+from dse.cache import parsed_toml
 from dse.errors import InputError
 
 FOLDER = Path(str(resources.files("dse.arch_catalog")))
@@ -41,7 +41,7 @@ def capabilities() -> list[str]:
 @cache
 def sources() -> dict[str, str]:
     """What the catalog's source keys stand for."""
-    return tomllib.loads((FOLDER / "sources.toml").read_text(encoding="utf-8"))
+    return parsed_toml((FOLDER / "sources.toml").read_text(encoding="utf-8"))
 
 
 def find(name: str, folder: Path = Path()) -> Gpu:
@@ -62,6 +62,8 @@ def resolve(wanted: Iterable[str], folder: Path = Path()) -> list[Gpu]:
 def match_id(name: str, among: Iterable[str]) -> str:
     """Which of some ids, such as a run's, a name or a GPU file's name means."""
     name = Path(name).stem if is_file(name) else name
+    if name in (among := list(among)):  # which spares reading the catalog
+        return name
     cards = {id: _full_names().get(id, []) for id in among}
     own = names.matches(name, {id: [] for id in cards if id not in _cards()})
     return names.match(name, cards, usual=[] if own else _meant(name))
@@ -152,7 +154,7 @@ def _cards() -> dict[str, GpuFile]:
 
 @cache
 def _naming() -> dict[str, Any]:
-    return tomllib.loads((FOLDER / "names.toml").read_text(encoding="utf-8"))
+    return parsed_toml((FOLDER / "names.toml").read_text(encoding="utf-8"))
 
 
 @cache

@@ -1,9 +1,10 @@
 """The constants of the models of time, energy and area, as the catalog defines them."""
 
-import tomllib
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
+
+from dse.cache import parsed_toml
 
 FILE = Path(str(resources.files("dse.arch_catalog"))) / "constants.toml"
 ENERGY_FILE = FILE.with_name("energy.toml")
@@ -19,7 +20,7 @@ class Constant(NamedTuple):
 
 
 def _read(file: Path) -> dict[str, Constant]:
-    entries = tomllib.loads(file.read_text(encoding="utf-8"))
+    entries = parsed_toml(file.read_text(encoding="utf-8"))
     return {name: Constant(**entry | {"bounds": tuple(entry["bounds"])}) for name, entry in entries.items()}
 
 

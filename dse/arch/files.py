@@ -1,6 +1,5 @@
 """Reading and writing one GPU file. `catalog` joins files into GPUs."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, get_args
 from dse.arch.fields import FIELDS, Field
 from dse.arch.figures import checked, spelled, unknown_field
 from dse.arch.gpu import Origin
+from dse.cache import parsed_toml
 from dse.errors import InputError
 
 FORMAT = 1
@@ -45,7 +45,7 @@ def read_gpu_file(path: Path) -> GpuFile:
             raise InputError("there is no such GPU file")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"a GPU file passes the limit of {MAX_FILE_BYTES} bytes")
-        return _parse(path, tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return _parse(path, parsed_toml(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -1,8 +1,12 @@
+import datetime
+import tomllib
+
 import pytest
 
 from dse.arch import catalog
 from dse.arch.files import gpu_file_text
 from dse.arch.gpu import Origin
+from dse.cache import parsed_toml
 from dse.errors import InputError
 
 
@@ -85,3 +89,15 @@ def test_two_gpus_cannot_share_an_id(load, tmp_path):
 def test_mistakes_name_the_file_and_the_cause(load, text, words):
     with pytest.raises(InputError, match=rf"mine\.toml: .*{words}"):
         load(text)
+
+
+def test_toml_reads_the_same_from_the_cache_from_a_damaged_one_and_with_none(tmp_path, monkeypatch):
+    text = 'a = [1, 1.0, -inf, true]\n[z]\n"größe" = 0.1\n[b]\nc = "1"'
+    monkeypatch.setenv("DSE_CACHE", str(tmp_path))
+    readings = [parsed_toml(text), parsed_toml(text)]
+    (kept,) = tmp_path.rglob("*.json")
+    kept.write_text(kept.read_text()[:9])
+    readings.append(parsed_toml(text))
+    assert parsed_toml("day = 2024-02-29") == {"day": datetime.date(2024, 2, 29)}
+    monkeypatch.setenv("DSE_CACHE", str(kept))  # no folder can be made there
+    assert {repr(reading) for reading in (*readings, parsed_toml(text))} == {repr(tomllib.loads(text))}
