@@ -75,13 +75,14 @@ def first_runs() -> Iterator[Figure]:
 
 
 def _new_variants(kernel: str, scratch: Path) -> Iterator[Figure]:
-    def swept(dse: Dse):
-        return dse.afresh(scratch).sweep(VARIANTS, "--only", kernel, "--workers", 1)
+    def swept(dse: Dse, flags: tuple = ("--workers", 1)):
+        return dse.afresh(scratch).sweep(VARIANTS, "--only", kernel, *flags)
 
     figure, ours = over_the_release(f"16 new variants of {kernel}: times as fast as the release", swept, ">= 3")
     yield figure
     alone = today().afresh(scratch).python("-c", COMPILERS_ALONE, VARIANTS, kernel)
     yield Figure("  time over that of NVRTC and ptxas alone", ours.seconds / alone.seconds, "<= 2", f"against {alone}")
+    yield over_the_release("  with both free to use every core", partial(swept, flags=()), ">= 3")[0]
 
 
 def small_commands() -> Iterator[Figure]:
