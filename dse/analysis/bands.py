@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dse.analysis.configurations import of
-from dse.engine.gpus import gpu_figures
+from dse.engine.gpus import distinct_gpus, gpu_figures
 from dse.engine.outdated import has_bands
 from dse.model import bands
 from dse.store.columns import SPEEDUP_BAND, TIME_BAND
@@ -57,12 +57,14 @@ def _log_widths(run: RunFolder, frame: pl.DataFrame, bottlenecks: Iterable[str])
     """For each of these columns. They are NaN where the run has no bands, and 0 where there is no time."""
     if not has_bands(run):
         return [np.full(frame.height, np.nan) for _ in bottlenecks]
-    gpus = frame["gpu"].to_numpy()
-    found = []
+    gpus, places = distinct_gpus(frame["gpu"].to_numpy())
+    places, found = np.arange(len(gpus))[places], []
     for column in map(frame.get_column, bottlenecks):
-        found.append(log_widths := np.zeros(frame.height))
-        for bottleneck in column.unique().drop_nulls():
-            rows = (column == bottleneck).arg_true().to_numpy()
-            figures = gpu_figures(run, gpus[rows], [bands.BAND_OF[bottleneck], "band_generation_scale"])
-            log_widths[rows] = bands.of_launch(bottleneck, figures)
+        present = column.unique().drop_nulls()
+        figures = gpu_figures(run, gpus, {"band_generation_scale", *(bands.BAND_OF[name] for name in present)})
+        table = np.array([np.zeros(len(gpus)), *(bands.of_launch(name, figures) for name in present)])
+        rows = np.zeros(frame.height, np.uint8)
+        for number, name in enumerate(present, 1):
+            rows += column.eq_missing(name).to_numpy().view(np.uint8) * np.uint8(number)
+        found.append(table.take(rows * np.int64(len(gpus)) + places))
     return found

@@ -13,8 +13,9 @@ from dse.analysis.bands import program_log_widths, types_with_band, with_ends
 from dse.analysis.configurations import launch_columns, timed
 from dse.analysis.factors import FACTORS, with_factors
 from dse.analysis.jobs import Job, jobs, problem_axes
-from dse.analysis.selection import Selection, arch_number, find_arch, find_variation, gpu_columns, variations
+from dse.analysis.selection import Selection, arch_number, find_arch, find_variation, variations
 from dse.analysis.table import Table
+from dse.engine.frames import gpu_columns
 from dse.engine.frames import schema as schema_of
 from dse.engine.gpus import READING
 from dse.errors import InputError
@@ -75,15 +76,18 @@ def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame,
     """The two GPUs' winners side by side; `#from` and `#to` hold the whole of each configuration."""
     keys = [*job.problem_axes, "#variation"]
 
+    def variation(arch: str) -> pl.Expr:
+        return (pl.col("gpu") - arch_number(run, arch) * variations(run)).alias("#variation")
+
     def side(frame: pl.DataFrame, end: str, arch: str) -> pl.DataFrame:
-        runs = pl.col("time_s").is_not_null()
-        return frame.with_columns((pl.col("gpu") % variations(run)).alias("#variation")).select(
+        runs, reason = pl.col("time_s").is_not_null(), pl.col("reason")
+        return frame.with_columns(variation(arch)).select(
             *keys,
             pl.col("time_s", "bottleneck").name.prefix(f"{end}_"),
             *(pl.col("#energy_j").alias(name) for name in run.unclaimed([f"{end}_energy_j"]) if "#energy_j" in frame),
-            pl.when(runs & job.has_rivals).then("program").alias(f"{end}_variant"),
+            *[pl.when(runs).then("program").alias(f"{end}_variant")] * job.has_rivals,
             pl.when(runs).then("#pace").alias(f"#{end}_pace"),
-            (pl.lit(f"on {arch}, ") + pl.col("reason")).alias(f"#{end}_reason"),
+            (f"on {arch}, " + reason if frame["reason"].count() else reason).alias(f"#{end}_reason"),
             pl.Series(f"#{end}_log_width", program_log_widths(run, frame)),
             pl.struct("gpu", "program", pl.selectors.starts_with("#launch")).alias(f"#{end}"),
         )
@@ -96,13 +100,13 @@ def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame,
         if kept.height:
             untuned.append(timed(run, job, program, kept).drop_nulls("time_s"))
     kept = pl.concat(untuned, how="diagonal_relaxed").select(
-        *job.problem_axes, (pl.col("gpu") % variations(run)).alias("#variation"), pl.col("#pace").alias("#kept_pace")
+        *job.problem_axes, variation(ends[1]), pl.col("#pace").alias("#kept_pace")
     )
 
     rows = _joined(side(first, "from", ends[0]), side(second, "to", ends[1]), keys, "inner")
     rows = _sorted(_joined(rows, kept, keys, "left"), keys)
     rows = rows.with_columns(
-        *gpu_columns(run, rows["#variation"].to_numpy())[1:],
+        *gpu_columns(run, rows["#variation"].to_numpy(), run.vary),
         program=pl.lit(job.name),
         speedup=pl.col("#from_pace") / pl.col("#to_pace"),
         speedup_untuned=pl.col("#from_pace") / pl.col("#kept_pace"),

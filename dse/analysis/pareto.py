@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from itertools import compress
 from typing import Any
 
@@ -11,15 +12,17 @@ import polars as pl
 from dse.analysis import tuning
 from dse.analysis.energy import no_energy
 from dse.analysis.jobs import Job, jobs
-from dse.analysis.selection import Region, Selection, checked_expression, gpu_columns, select
+from dse.analysis.selection import Region, Selection, checked_expression, select
 from dse.arch.design import FOLLOWERS
 from dse.arch.fields import COSTS
 from dse.arch.vary import moved
 from dse.engine import feasibility
+from dse.engine.frames import gpu_columns
 from dse.engine.frames import schema as schema_of
-from dse.engine.gpus import gpu_figures, gpu_numbers, positions, region_shape, values_at
+from dse.engine.gpus import distinct_gpus, gpu_figures, gpu_numbers, positions, region_shape, values_at, vary_labels
 from dse.engine.models import wants_energy
-from dse.engine.outdated import NotStoredError
+from dse.engine.outdated import NotStoredError, is_outdated
+from dse.engine.points import blocks
 from dse.errors import DseError, InputError
 from dse.spec.expression import Expression, gpu_scope
 from dse.store.columns import ENERGY
@@ -137,16 +140,20 @@ def mean_times(selection: Selection, all_jobs: list[Job], region: Region, runs: 
     log_sums = {name: np.zeros(len(gpus)) for name in (MEANS if has_energy else ["time_s"])}
     variants = []
     for job in all_jobs:
-        best = tuning.winners(selection, job, region, status=False)
-        if (best["#missing"].cast(pl.Int64) == tuning.UNKNOWN).any():
-            raise NotStoredError(selection.run, "all the times that a GPU's mean needs")
-        ran = best.group_by(pl.lit(job.name).alias("#job"), *job.problem_axes).agg(pl.col("time_s").count() > 0)
-        for *case, did in ran.iter_rows():
-            runs[tuple(case)] = did or runs.get(tuple(case), False)
-        best = best.drop_nulls("time_s")
-        at = np.searchsorted(gpus, best["gpu"].to_numpy())
+        if _is_one_array(selection, job):
+            for times_s in _plain_times(selection.run, job, region, runs):
+                busy = times_s > 0  # a case that launches nothing would make every mean zero
+                cases += (times_s >= 0).sum(axis=0)
+                weights += job.weight * busy.sum(axis=0)
+                logs = np.log(times_s if busy.all() else np.where(busy, times_s, 1), dtype=float)
+                # NumPy would add up a lone column in another order, and equal GPUs must get equal means.
+                log_sums["time_s"] += job.weight * (logs.sum(axis=0) if len(gpus) > 1 else logs.cumsum()[-1])
+            continue
+        best = _winners(selection, job, region, runs)
+        numbers, places = distinct_gpus(best["gpu"].to_numpy())
+        at = np.searchsorted(gpus, numbers)[places]
         cases += np.bincount(at, minlength=len(gpus))
-        busy = best["time_s"].to_numpy() > 0  # a case that launches nothing would make every mean zero
+        busy = best["time_s"].to_numpy() > 0
         weights += job.weight * np.bincount(at[busy], minlength=len(gpus))
         for name, log_sum in log_sums.items():
             values = best[name if name == "time_s" else f"#{name}"].to_numpy()
@@ -165,6 +172,32 @@ def mean_times(selection: Selection, all_jobs: list[Job], region: Region, runs: 
     return frame
 
 
+def _is_one_array(selection: Selection, job: Job) -> bool:
+    """Whether its best times are simply the engine's, which then need not become rows."""
+    is_tuned = selection.conditions or job.programs[0].has_energy or is_outdated(selection.run)
+    return job.is_plain and len(job.kernels) == 1 and not is_tuned
+
+
+def _plain_times(run: RunFolder, job: Job, region: Region, runs: dict[Case, bool]) -> Iterator[np.ndarray]:
+    """As [problem, GPU], with NaN where nothing runs."""
+    for block in blocks(run, best=True, kernels=[job.kernels[0].name], region=region, columns=["time_s"]):
+        times_s = block.columns["time_s"].reshape(len(block.rows), -1)
+        for problem, did in zip(block.rows.tolist(), np.any(times_s >= 0, axis=1).ravel().tolist(), strict=True):
+            runs[job.name, problem] = did or runs.get((job.name, problem), False)
+        yield times_s
+
+
+def _winners(selection: Selection, job: Job, region: Region, runs: dict[Case, bool]) -> pl.DataFrame:
+    """Those that run."""
+    best = tuning.winners(selection, job, region, status=False)
+    if (best["#missing"].cast(pl.Int64) == tuning.UNKNOWN).any():
+        raise NotStoredError(selection.run, "all the times that a GPU's mean needs")
+    ran = best.group_by(job.problem_axes or pl.lit(0)).agg(pl.col("time_s").count() > 0)
+    for *problem, did in ran.iter_rows():
+        runs[job.name, *problem] = did or runs.get((job.name, *problem), False)
+    return best.drop_nulls("time_s")
+
+
 def costs(run: RunFolder, cost: Expression, gpus: pl.DataFrame) -> np.ndarray:
     """Of rows that have `gpu`, and the `MEANS` that the cost reads."""
     return _worked_out(run, "--cost", cost, gpus)
@@ -181,9 +214,9 @@ def _worked_out(
     scope |= {name.removeprefix("gpu."): values for name, values in scope.items()}
     scope |= {name: gpus[name].to_numpy() for name in expression.names.intersection(MEANS)}
     known = np.all([np.ones(len(numbers), bool), *map(np.isfinite, scope.values())], axis=0)
-    if expression.names.intersection(["arch", *run.vary]):
-        labels = (column for column in gpu_columns(run, numbers) if column.dtype == pl.String)
-        scope |= {column.name: column.to_numpy() for column in labels if as_words or column.name == "arch"}
+    in_words = [name for name, labels in vary_labels(run).items() if as_words and labels.dtype.kind == "U"]
+    if named := expression.names.intersection(["arch", *in_words]):
+        scope |= {column.name: column.to_numpy() for column in gpu_columns(run, numbers, named)}
     found = np.full(len(numbers), np.nan)
     try:
         if known.any():

@@ -8,8 +8,9 @@ import polars as pl
 from dse.analysis import tuning
 from dse.analysis.configurations import launch_columns, matched, of, timed
 from dse.analysis.jobs import Job, Program, conformed, distinct, jobs
-from dse.analysis.selection import Selection, gpu_columns, select
+from dse.analysis.selection import Selection, select
 from dse.engine import points as engine
+from dse.engine.frames import gpu_columns
 from dse.engine.frames import schema as schema_of
 from dse.engine.gpus import gpu_numbers
 from dse.engine.outdated import has_only_winners, warn_of_gap

@@ -109,16 +109,6 @@ def gpu_labels(run: RunFolder) -> dict[str, np.ndarray]:
     return {"arch": np.array([gpu.id for gpu in run.gpus]), **vary_labels(run)}
 
 
-def gpu_columns(run: RunFolder, gpus: np.ndarray) -> list[pl.Series]:
-    """`arch` and each field of [vary], for these GPU numbers."""
-    labels = gpu_labels(run)
-    types = schema_of(run, [])
-    positions = np.unravel_index(gpus, run.manifest.gpu_shape)
-    return [
-        pl.Series(name, labels[name]).cast(types[name]).gather(at) for name, at in zip(labels, positions, strict=True)
-    ]
-
-
 def find_arch(run: RunFolder, name: str) -> str:
     """The id of the run's GPU that a user means by `name`."""
     return match_id(name, [gpu.id for gpu in run.gpus])

@@ -11,9 +11,9 @@ from polars.io.plugins import register_io_source
 from dse.analysis import bands, tuning
 from dse.analysis.configurations import kernel_s
 from dse.analysis.jobs import Job, alone, conformed, distinct, jobs, problem_axes
-from dse.analysis.selection import Selection, filtered, gpu_columns, select
+from dse.analysis.selection import Selection, filtered, select
 from dse.engine.frames import frames as point_frames
-from dse.engine.frames import points
+from dse.engine.frames import gpu_columns, points
 from dse.engine.frames import schema as schema_of
 from dse.engine.gpus import READING
 from dse.engine.models import wants_energy

@@ -14,10 +14,11 @@ from dse.analysis import tuning
 from dse.analysis.energy import no_energy
 from dse.analysis.jobs import jobs
 from dse.analysis.pareto import Case, mean_times
-from dse.analysis.selection import Region, find_arch, gpu_columns, select
+from dse.analysis.selection import Region, find_arch, select
 from dse.analysis.table import Table
 from dse.arch import catalog
 from dse.arch.fields import PRICES
+from dse.engine.frames import gpu_columns
 from dse.engine.frames import schema as schema_of
 from dse.engine.gpus import gpu_figures
 from dse.engine.outdated import NotStoredError

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TextIO
+from typing import IO, Any, TextIO
 
 import polars as pl
 
@@ -19,12 +20,12 @@ def print_frames(
     columns: Sequence[str], frames: Iterable[pl.DataFrame], form: Format, file: TextIO | None = None
 ) -> None:
     file = file or sys.stdout
-    frames = chain.from_iterable(frame.iter_slices(_PAGE_ROWS) for frame in frames)
     if form == Format.CSV:
         print_rows(columns, [], form, file)
-        for frame in frames:
-            file.write(_safe_in_a_spreadsheet(frame).write_csv(include_header=False))
-    elif form == Format.JSON:
+        _print_csv(frames, file)
+        return
+    frames = chain.from_iterable(frame.iter_slices(_PAGE_ROWS) for frame in frames)
+    if form == Format.JSON:
         in_utf8(file).write("[")
         for number, frame in enumerate(frames):
             file.write((",\n" if number else "\n") + frame.write_ndjson().rstrip("\n").replace("\n", ",\n"))
@@ -37,6 +38,25 @@ def print_frames(
 
 def print_frame(frame: pl.DataFrame, form: Format) -> None:
     print_frames(frame.columns, [frame], form)
+
+
+def _print_csv(frames: Iterable[pl.DataFrame], file: TextIO) -> None:
+    """Turning numbers into text takes as long as finding them, so each frame is written while the next is made."""
+    file.flush()
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(lambda: None)
+        for frame in frames:
+            writing.result()
+            writing = writer.submit(_write_csv, frame, getattr(file, "buffer", file))
+        writing.result()
+
+
+def _write_csv(frame: pl.DataFrame, file: IO[Any]) -> None:
+    for column in (column for column in frame if column.dtype == pl.String):
+        texts = column.rle().struct.field("value").unique()  # a text mostly stands in many rows on end
+        if safe := {text: as_csv(text) for text in texts if as_csv(text) != text}:
+            frame = frame.with_columns(column.replace(safe))
+    frame.write_csv(file, include_header=False)
 
 
 def _print_text(page: pl.DataFrame, file: TextIO) -> None:
@@ -59,12 +79,6 @@ def _look_alike(number: pl.Expr) -> pl.Expr:
     """Rounded as text shows it, unless it lies so near a tie that two ways of rounding could differ."""
     low, high = ((number * nudge).round_sig_figs(DIGITS) for nudge in (1 - 1e-9, 1 + 1e-9))
     return pl.when((low == high) & (low.abs() < 10**DIGITS)).then(low).otherwise(number).name.keep()
-
-
-def _safe_in_a_spreadsheet(frame: pl.DataFrame) -> pl.DataFrame:
-    texts = (column for column in frame if column.dtype == pl.String)
-    risky = ((column, {text: as_csv(text) for text in column.unique() if as_csv(text) != text}) for column in texts)
-    return frame.with_columns(column.replace(safe) for column, safe in risky if safe)
 
 
 def _pages(columns: Sequence[str], pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -144,6 +144,9 @@ def print_comparison(
     measured: Path | None = None,
 ) -> None:
     rows = comparing.compare(run, from_arch, to_arch, settings(at), why, measured)
+    if form != Format.TEXT:
+        print_frames(list(rows.schema), rows.frames(), form)
+        return
     predicted, timed, error = (comparing.Means.of(run, name) for name in ("speedup", "speedup_measured", "#error"))
 
     def counted() -> Iterator[pl.DataFrame]:
@@ -155,8 +158,6 @@ def print_comparison(
             yield frame
 
     print_frames(*_shown(run, list(rows.schema), counted(), form, SPEEDUP_BAND), form)
-    if form != Format.TEXT:
-        return
     print()
     if error.rows:
         print(f"mean error of the predicted speedups: {100 * error.arithmetic:.1f} %")

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dse.engine.gpus import gpu_numbers, vary_labels
+from dse.engine.gpus import distinct_gpus, gpu_numbers, vary_labels
 from dse.engine.models import Columns
 from dse.engine.outdated import has_only_winners, lost_columns, warn_of_gap
 from dse.engine.points import blocks, pairs
 from dse.store.columns import COLUMNS, WHOLE
-from dse.store.folder import RunFolder
+from dse.store.folder import LAUNCHES_AT_HAND, RunFolder
 
 Labels = Collection[str] | None  # which of the columns that name a point are wanted; by default all
 
@@ -46,12 +46,10 @@ def _frame(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Columns
 
     if len(launch) and lost_columns(run).intersection(columns) - {"reason"}:
         warn_of_gap(run, "the columns that are left empty")
-    axes = [name for name in run.launches().collect_schema() if name not in ("launch", "kernel", "problem")]
+    axes = [name for name in run.first_launches.columns if name not in ("launch", "kernel", "problem")]
     found = _launches(run, launch, wanted(["kernel", *axes, "problem"]))
-    of_gpus: dict[str, Any] = {"arch": [one.id for one in run.gpus], **vary_labels(run)}
-    if wanted(of_gpus):
-        where = dict(zip(of_gpus, np.unravel_index(gpu, run.manifest.gpu_shape), strict=True))
-        found |= {name: pl.Series(name, of_gpus[name]).gather(where[name]) for name in wanted(of_gpus)}
+    if of_gpus := wanted(["arch", *run.vary]):
+        found |= {column.name: column for column in gpu_columns(run, gpu, of_gpus)}
     found |= {"launch": pl.Series("launch", launch).cast(pl.Int64), "gpu": pl.Series("gpu", gpu, pl.Int64)}
     return pl.DataFrame(
         [
@@ -62,30 +60,53 @@ def _frame(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Columns
     )
 
 
+def gpu_columns(run: RunFolder, gpus: np.ndarray, names: Collection[str] | None = None) -> list[pl.Series]:
+    """`arch` and each field of [vary], or those of them that are named, for these GPU numbers."""
+    labels: dict[str, Any] = {"arch": [one.id for one in run.gpus], **vary_labels(run)}
+    gpus, places = distinct_gpus(gpus)
+    where = zip(labels, np.unravel_index(gpus, run.manifest.gpu_shape), strict=True)
+    columns = [_gathered(pl.Series(name, labels[name]), at) for name, at in where if names is None or name in names]
+    return columns if isinstance(places, slice) else [_gathered(column, places) for column in columns]
+
+
+def _gathered(column: pl.Series, at: np.ndarray) -> pl.Series:
+    """Each way is the quickest for its case."""
+    if column.dtype.is_numeric() and not column.has_nulls():
+        return pl.Series(column.name, column.to_numpy().take(at))
+    if len(at) and at.min() == at.max():
+        return column.new_from_index(int(at[0]), len(at))
+    return column[pl.Series(at.astype(np.uint32))]
+
+
 def _launches(run: RunFolder, launch: np.ndarray, names: list[str]) -> dict[str, pl.Series]:
     if not names:
         return {}
-    first, count = (int(launch.min()), int(np.ptp(launch)) + 1) if len(launch) else (0, 0)
-    span = run.launches().slice(first, count)
-    if count <= len(launch):
-        return span.select(names).collect()[launch - first].to_dict()
+    span = range(launch.min(), launch.max() + 1) if len(launch) else range(0)
+    if len(span) <= len(launch) or span.stop <= LAUNCHES_AT_HAND:
+        rows = launch - span.start
+        return {column.name: _gathered(column, rows) for column in run.launch_rows(span, names)}
     distinct, rows = np.unique(launch, return_inverse=True)
-    span = span.filter(pl.col("launch").is_in(distinct.tolist()))
-    return span.select(names).collect(engine="streaming")[rows].to_dict()
+    found = run.launches().slice(span.start, len(span)).filter(pl.col("launch").is_in(distinct.tolist()))
+    return found.select(names).collect(engine="streaming")[rows].to_dict()
 
 
 def _column(run: RunFolder, name: str, values: np.ndarray) -> pl.Series:
     if name in run.manifest.words:  # code 0 stands for no value
-        return pl.Series(name, [None, *run.manifest.words[name][1:]], pl.String).gather(values.astype(np.uint32))
-    series = pl.Series(name, values, nan_to_null=COLUMNS[name].dtype == "float32" and bool(np.isnan(values).any()))
+        return _gathered(pl.Series(name, [None, *run.manifest.words[name][1:]], pl.String), values)
+    if COLUMNS[name].dtype == "float32":
+        if (gaps := np.isnan(values)).all():
+            return pl.Series(name, dtype=pl.Int64 if name in WHOLE else pl.Float64).clear(len(values))
+        if name in WHOLE and not gaps.any():
+            return pl.Series(name, values.astype(np.int64))
+        series = pl.Series(name, values.astype(np.float64), nan_to_null=bool(gaps.any()))
+        return series.cast(pl.Int64) if name in WHOLE else series
+    if name == "reason" and not values.any():
+        return pl.Series(name, dtype=pl.String).clear(len(values))
+    series = pl.Series(name, values)
     if name == "reason":
         words = run.reasons()
         known = pl.Series(list(words), dtype=pl.UInt32), pl.Series(list(words.values()), dtype=pl.String)
         return series.replace_strict(*known, default=None, return_dtype=pl.String)
     if series.dtype == pl.Boolean and name in lost_columns(run):
         return series.clear(len(series))
-    if name == "hong_kim_case":
-        return series.cast(pl.Int64).replace(0, None)
-    if name in WHOLE:
-        return series.cast(pl.Int64)
-    return series.cast(pl.Float64) if series.dtype.is_float() else series
+    return series.cast(pl.Int64).replace(0, None) if name == "hong_kim_case" else series

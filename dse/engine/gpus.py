@@ -66,17 +66,27 @@ def gpu_numbers(run: RunFolder, region: Region) -> np.ndarray:
     return np.asarray(np.ravel_multi_index(positions(region), run.manifest.gpu_shape))[0]
 
 
+def distinct_gpus(gpus: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
+    """Fewer numbers, and where each of these is among them. A frame has each of a few neighbours many times."""
+    first, last = (int(gpus.min()), int(gpus.max())) if len(gpus) else (0, 0)
+    return (np.arange(first, last + 1), gpus - first) if 2 * (last - first) < len(gpus) else (gpus, slice(None))
+
+
 def gpu_figures(run: RunFolder, gpus: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
     """These fields of these GPUs, with their variations applied."""
-    arch, *positions = np.unravel_index(gpus, run.manifest.gpu_shape)
+    gpus, places = distinct_gpus(gpus)
     figures = {name: np.empty(len(gpus)) for name in names}
+    if not any(movers(run.vary, figures)[1:]):
+        arch = gpus // math.prod(run.manifest.gpu_shape[1:])
+        return {name: np.array([gpu.values[name] for gpu in run.gpus], float)[arch][places] for name in figures}
+    arch, *positions = np.unravel_index(gpus, run.manifest.gpu_shape)
     for number in np.flatnonzero(np.bincount(arch)):
         rows = arch == number
         changes = {name: axis[at[rows]] for (name, axis), at in zip(run.vary.items(), positions, strict=True)}
         values = vary.apply(run.gpus[number].values, changes, figures)
         for name, column in figures.items():
             column[rows] = values[name]
-    return figures
+    return {name: column[places] for name, column in figures.items()}
 
 
 def one_gpu(run: RunFolder, arch: str, at: Mapping[str, int] | None = None) -> Region:

@@ -78,13 +78,13 @@ def read_launches(run: RunFolder, launches: np.ndarray, region: Region, names: S
 def read_pairs(run: RunFolder, launch: np.ndarray, where: Positions, names: Sequence[str]) -> Columns:
     """The same for launches that each have their own GPU."""
     indices = (_problems(run, launch) if run.keep == "best" else launch, *where)
-    found = blank_columns(names, launch.shape)
-    found |= {name: run.results.read_points(name, indices) for name in names if name in run.manifest.stored}
+    found = run.results.read_points([name for name in names if name in run.manifest.stored], indices)
+    found = {name: found[name] if name in found else np.full(launch.shape, COLUMNS[name].empty) for name in names}
     if "reason" in names and "reason" not in run.manifest.stored:
-        found["reason"] = _sole_reasons(run)[run.results.read_points("status", indices)]
+        found["reason"] = _sole_reasons(run)[run.results.read_points(["status"], indices)["status"]]
     if run.keep != "best":
         return found
-    won = run.results.read_points("best_launch", indices) == launch
+    won = run.results.read_points(["best_launch"], indices)["best_launch"] == launch
     return {name: np.where(won, values, COLUMNS[name].empty) for name, values in found.items()}
 
 

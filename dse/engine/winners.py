@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -49,6 +50,10 @@ def _first_lowest(losses: np.ndarray, order: np.ndarray, starts: np.ndarray, cou
     return order[starts[:, None] + rank]
 
 
+def _whole(values: np.ndarray, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
+    return np.require(values if values.shape == shape else np.broadcast_to(values, shape), dtype, ["C", "W"])
+
+
 class Winners:
     """Launches are added in order, so that the first wins a tie. A problem with none that is ok keeps its first."""
 
@@ -58,7 +63,11 @@ class Winners:
         self._first, self._objective = problems.start, objective
         self._gpu_shape = gpu_shape
         self._seen = np.zeros(len(problems), bool)
-        self.columns = blank_columns([*names, "best_launch"], (len(problems), *gpu_shape))
+        self._names, self._shape = [*names, "best_launch"], (len(problems), *gpu_shape)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return blank_columns(self._names, self._shape)
 
     def add(self, launches: np.ndarray, problems: np.ndarray, columns: Columns) -> None:
         shape, gpus = (len(launches), *self._gpu_shape), math.prod(self._gpu_shape)
@@ -67,14 +76,19 @@ class Winners:
         losses = np.broadcast_to(loss(columns, self._objective), shape).reshape(-1, gpus)
         winner = _first_lowest(losses, order, starts, counts).reshape(-1, *self._gpu_shape)
         places = winner * gpus + np.arange(gpus).reshape(self._gpu_shape)
-        names = self.columns.keys() & columns.keys()
+        names = columns.keys() & self._names
         best = {name: np.broadcast_to(columns[name], shape).take(places) for name in names}
         self.add_best(distinct, best | {"best_launch": launches[winner]})
 
     def add_best(self, problems: np.ndarray, best: Columns) -> None:
-        """`best` has a row for each of these distinct problems."""
+        """`best` has a row for each of these distinct problems, in their order. It may be kept and changed."""
         rows = problems - self._first
-        names = self.columns.keys() & best.keys()
+        names = best.keys() & self._names
+        if len(rows) == len(self._seen) and not self._seen.any():  # often the only ones, and then nothing is copied
+            own = {name: _whole(best[name], COLUMNS[name].dtype, self._shape) for name in names}
+            self.columns = blank_columns(set(self._names) - names, self._shape) | own
+            self._seen[:] = True
+            return
         if self._seen[rows].any():
             held = {name: self.columns[name][rows] for name in names}
             better = loss(best, self._objective) < loss(held, self._objective)

@@ -7,8 +7,8 @@ import altair as alt
 import polars as pl
 
 from dse.analysis.pareto import costs, pareto
-from dse.analysis.selection import gpu_columns
 from dse.arch import area, vary
+from dse.engine.frames import gpu_columns
 from dse.engine.models import wants_energy
 from dse.errors import DseError, InputError
 from dse.report import style, words

@@ -14,9 +14,10 @@ from dse.analysis.bands import program_log_widths
 from dse.analysis.configurations import of
 from dse.analysis.jobs import Job, jobs
 from dse.analysis.pareto import MEANS, mean_times
-from dse.analysis.selection import Selection, find_arch, gpu_columns, one_gpu
+from dse.analysis.selection import Selection, find_arch, one_gpu
 from dse.arch.gpu import Gpu
 from dse.engine import frames
+from dse.engine.frames import gpu_columns
 from dse.engine.gpus import gpu_values
 from dse.engine.outdated import is_outdated
 from dse.engine.points import Terms, terms

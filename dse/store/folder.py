@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 SOURCES, LAUNCHES, WORKLOADS, RESULTS = "sources", "launches.parquet", "workloads", "results.zarr"
 DONE, SHARDS = "done", "shards"
+LAUNCHES_AT_HAND = 1 << 16
 CHECKSUM_BYTES = 4  # Zarr's CRC-32C, which ends each file of a chunk
 
 Chunk = tuple[int, ...]  # a position in the grid of chunks
@@ -142,8 +143,18 @@ class RunFolder:
             raise damaged(self.path / LAUNCHES, error) from error
         return launches
 
+    @cached_property
+    def first_launches(self) -> "pl.DataFrame":
+        """All that most runs have. A question asks for them again for each few GPUs."""
+        return self.launches().head(LAUNCHES_AT_HAND).collect().rechunk()
+
+    def launch_rows(self, launches: range, columns: list[str]) -> "pl.DataFrame":
+        if launches.stop <= LAUNCHES_AT_HAND:
+            return self.first_launches[columns].slice(launches.start, len(launches))
+        return self.launches().slice(launches.start, len(launches)).select(columns).collect()
+
     def problems_of(self, launches: range) -> np.ndarray:
-        return self.launches().slice(launches.start, len(launches)).select("problem").collect()["problem"].to_numpy()
+        return self.launch_rows(launches, ["problem"]).to_series().to_numpy()
 
     def unclaimed(self, columns: Iterable[str]) -> list[str]:
         """An axis keeps its name where a column of that name has been added since the first release."""

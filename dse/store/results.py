@@ -6,14 +6,14 @@ each call, so only the search for damage uses it. A chunk is one call of its cod
 
 import itertools
 import json
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
-from numcodecs import Blosc, VLenUTF8, blosc
 
 from dse.cache import write_atomically
 from dse.store.columns import COLUMNS
@@ -21,19 +21,27 @@ from dse.store.folder import CHECKSUM_BYTES, Chunk, chunk_name
 from dse.store.manifest import FORMAT, Manifest, damaged
 
 DESCRIPTION = "zarr.json"
-CHUNKS_AT_HAND = 8  # decoded, for readers whose pieces are smaller than a chunk
+COMPRESSED_FROM = 1 << 14  # values of a column; on fewer, importing the codec would be most of the work
+CHUNKS_AT_HAND = 16  # decoded, for readers whose pieces are smaller than a chunk
 
 _UNREADABLE = (OSError, ValueError, RuntimeError, KeyError, TypeError, AttributeError)
 _LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
 # Writing costs as much as the model, and this codec is several times faster than Zarr's default.
 # It would read garbage from a file that was cut short, which the checksum catches.
-_BLOSC = Blosc(cname="lz4", clevel=1, shuffle=Blosc.SHUFFLE)
-blosc.use_threads = False  # as Zarr sets it: the workers have the cores
+_BLOSC = {"cname": "lz4", "clevel": 1, "blocksize": 0}
+
+
+@cache
+def _blosc() -> Any:
+    from numcodecs import Blosc, blosc
+
+    blosc.use_threads = False  # as Zarr sets it: the workers have the cores
+    return Blosc(**_BLOSC, shuffle=Blosc.SHUFFLE)
 
 
 def create_results(path: Path, manifest: Manifest) -> None:
     arrays = {name: _column_description(name, manifest) for name in manifest.stored}
-    coordinates = {"arch": VLenUTF8().encode(np.array([gpu["id"] for gpu in manifest.gpus], object))}
+    coordinates = {"arch": _vlen_utf8([gpu["id"].encode() for gpu in manifest.gpus])}
     arrays["arch"] = _axis_description("arch", len(manifest.gpus), "string", "", {"name": "vlen-utf8"})
     for field, values in manifest.vary.items():
         axis = np.array(values)
@@ -53,6 +61,11 @@ def create_results(path: Path, manifest: Manifest) -> None:
         "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": arrays},  # xarray wants it
     }
     (path / DESCRIPTION).write_text(json.dumps(group))
+
+
+def _vlen_utf8(texts: Sequence[bytes]) -> bytes:
+    """Their number, then each one after its length."""
+    return len(texts).to_bytes(4, "little") + b"".join(len(text).to_bytes(4, "little") + text for text in texts)
 
 
 def _array_description(shape: Sequence[int], chunk_shape: Sequence[int], separator: str) -> dict[str, Any]:
@@ -77,12 +90,12 @@ def _axis_description(name: str, size: int, data_type: str, empty: Any, codec: d
 def _column_description(name: str, manifest: Manifest) -> dict[str, Any]:
     column = COLUMNS[name]
     meanings = {"meanings": manifest.words[name]} if name in manifest.words else {}
-    settings = {"cname": _BLOSC.cname, "clevel": _BLOSC.clevel, "shuffle": "shuffle", "blocksize": _BLOSC.blocksize}
-    compressor = {"name": "blosc", "configuration": {"typesize": column.empty.itemsize, **settings}}
+    compressor = {"name": "blosc", "configuration": {"typesize": column.empty.itemsize, "shuffle": "shuffle", **_BLOSC}}
+    compressors = [compressor] if math.prod(manifest.shape) >= COMPRESSED_FROM else []
     return _array_description(manifest.shape, manifest.chunk_shape, ".") | {
         "data_type": column.dtype,
         "fill_value": "NaN" if np.isnan(column.empty) else column.empty.item(),
-        "codecs": [_LITTLE_ENDIAN, compressor, {"name": "crc32c"}],
+        "codecs": [_LITTLE_ENDIAN, *compressors, {"name": "crc32c"}],
         "dimension_names": manifest.dimensions,
         "attributes": {"long_name": column.meaning, "units": column.unit, **meanings},
     }
@@ -119,6 +132,7 @@ def checked(content: bytes) -> tuple[bytes, int]:
 class _Array(NamedTuple):
     dtype: np.dtype
     chunk_shape: tuple[int, ...]
+    is_compressed: bool
 
 
 class Results:
@@ -130,49 +144,68 @@ class Results:
         try:
             description = json.loads((self._path / name / DESCRIPTION).read_bytes())
             chunk_shape = tuple(map(int, description["chunk_grid"]["configuration"]["chunk_shape"]))
-            return _Array(np.dtype(description["data_type"]), chunk_shape)
+            is_compressed = any(codec["name"] == "blosc" for codec in description["codecs"])
+            return _Array(np.dtype(description["data_type"]), chunk_shape, is_compressed)
         except _UNREADABLE as error:
             raise damaged(self._path / name, error) from error
 
     def _decoded(self, name: str, chunk: Chunk) -> np.ndarray:
-        dtype, chunk_shape = self._array(name)
+        dtype, chunk_shape, is_compressed = self._array(name)
         try:
             body, _ = checked((self._path / name / chunk_name(chunk)).read_bytes())
-            return np.frombuffer(_BLOSC.decode(body), dtype).reshape(chunk_shape)
+            return np.frombuffer(_blosc().decode(body) if is_compressed else body, dtype).reshape(chunk_shape)
         except _UNREADABLE as error:
             raise damaged(self._path / name, error) from error
 
     def write(self, chunk: Chunk, columns: Mapping[str, np.ndarray]) -> None:
         """Even an empty chunk is written, so that a missing file always means missing work."""
         for name, values in columns.items():
-            dtype, chunk_shape = self._array(name)
+            dtype, chunk_shape, is_compressed = self._array(name)
             whole = values
             if values.shape != chunk_shape:  # at the array's edge
                 whole = np.full(chunk_shape, COLUMNS[name].empty)
                 whole[tuple(map(slice, values.shape))] = values
-            body = _BLOSC.encode(np.ascontiguousarray(whole, dtype))
+            whole = np.ascontiguousarray(whole, dtype)
+            body = _blosc().encode(whole) if is_compressed else whole.tobytes()
             checksum = google_crc32c.value(body).to_bytes(CHECKSUM_BYTES, "little")
             write_atomically(self._path / name / chunk_name(chunk), body + checksum)
 
     def read(self, name: str, rows: np.ndarray, region: tuple[slice, ...]) -> np.ndarray:
         """Sorted rows on a box of GPUs."""
-        dtype, (height, *steps) = self._array(name)
+        dtype, (height, *steps), _ = self._array(name)
         found = np.empty((len(rows), *(part.stop - part.start for part in region)), dtype)
         for parts in itertools.product(_row_parts(rows, height), *map(_parts, region, steps)):
             chunk, inside, place = zip(*parts, strict=True)
             found[place] = self._chunk(name, chunk)[inside]
         return found
 
-    def read_points(self, name: str, indices: tuple[np.ndarray, ...]) -> np.ndarray:
-        dtype, chunk_shape = self._array(name)
-        chunks, inside = zip(*map(np.divmod, indices, chunk_shape), strict=True)
-        grid = tuple(int(along.max()) + 1 for along in chunks)
-        numbers, places = np.ravel_multi_index(chunks, grid), np.ravel_multi_index(inside, chunk_shape)
-        order = np.argsort(numbers, kind="stable")
-        found = np.empty(len(order), dtype)
-        for own in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            found[own] = self._chunk(name, tuple(int(along[own[0]]) for along in chunks)).take(places[own])
+    def read_points(self, names: Sequence[str], indices: tuple[np.ndarray, ...]) -> dict[str, np.ndarray]:
+        found = {name: np.empty(len(indices[0]), self._array(name).dtype) for name in names}
+        for chunk, own, places in _by_chunk(indices, self._array(names[0]).chunk_shape) if names else ():
+            for name, values in found.items():
+                values[own] = self._chunk(name, chunk).take(places)
         return found
+
+
+def _by_chunk(indices: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> Iterator[tuple[Chunk, Any, Any]]:
+    """Each chunk that has some of the points, which these are, and their places in it."""
+    chunks = [_chunks_along(*each) for each in zip(indices, shape, strict=True)]
+    places = np.zeros(len(indices[0]), np.int64)
+    for at, along, step in zip(indices, chunks, shape, strict=True):
+        if step > 1:
+            places *= step
+            places += at - along * step
+    grid = tuple(int(along.max()) + 1 for along in chunks)
+    numbers = np.broadcast_to(np.ravel_multi_index(chunks, grid), places.shape)
+    order = np.argsort(numbers, kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+        yield tuple(map(int, np.unravel_index(numbers[own[0]], grid))), own, places[own]
+
+
+def _chunks_along(indices: np.ndarray, step: int) -> np.ndarray:
+    """A single number where they all lie in one."""
+    first = indices.min() // step
+    return np.asarray(first) if first == indices.max() // step else indices // step
 
 
 def _parts(wanted: slice, step: int) -> list[tuple[int, Any, slice]]:

@@ -25,6 +25,7 @@ def test_small_commands_load_only_what_they_use(tmp_path, cli):
         return set(subprocess.check_output([sys.executable, "-c", LOADED, *arguments], text=True).split())
 
     file, run, heavy = write_traced(tmp_path), tmp_path / "run", {"numba", "zarr", "dask", "xarray", "altair"}
+    heavy.add("numcodecs")
     assert cli("sweep", file, "--out", run).code == 0
     assert not loaded("sweep", file, "--out", tmp_path / "again") & heavy
     assert not loaded("explain", run) & heavy
@@ -88,3 +89,21 @@ def test_a_long_table_reads_as_a_short_one_would():
     frames.print_frames(frame.columns, [frame], Format.TEXT, at_once)
     print_rows(frame.columns, frame.to_dicts(), Format.TEXT, one_by_one)
     assert at_once.getvalue().splitlines() == one_by_one.getvalue().splitlines()
+
+
+def test_csv_in_many_frames_is_whole_and_in_order_and_a_failed_write_is_not_lost(tmp_path):
+    texts = [["a", "=1", None, 'b,"é"', "-2"][at // 3 % 5] for at in range(90)]
+    frame, expected = pl.DataFrame({"text": texts, "number": np.arange(90) / 4}), io.StringIO()
+    print_rows(frame.columns, frame.to_dicts(), Format.CSV, expected)
+    with (tmp_path / "rows.csv").open("w", newline="") as file:
+        frames.print_frames(frame.columns, frame.iter_slices(7), Format.CSV, file)
+    assert (tmp_path / "rows.csv").read_text(encoding="utf-8") == expected.getvalue()
+
+    class Full(io.StringIO):
+        def write(self, text):
+            if "22.25" in text:  # in the last frame
+                raise OSError("no space left")
+            return super().write(text)
+
+    with pytest.raises(OSError, match="no space left"):
+        frames.print_frames(frame.columns, frame.iter_slices(7), Format.CSV, Full())

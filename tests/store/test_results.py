@@ -23,8 +23,9 @@ MANIFEST = Manifest(**dict.fromkeys(Manifest._fields))._replace(
 )
 
 
-@pytest.fixture
-def columns():
+@pytest.fixture(params=[0, np.inf], ids=["compressed", "plain"])
+def columns(request, monkeypatch):
+    monkeypatch.setattr("dse.store.results.COMPRESSED_FROM", request.param)
     random = np.random.default_rng(0)
     return {name: random.integers(0, 3, SHAPE).astype(COLUMNS[name].dtype) for name in STORED}
 
@@ -52,4 +53,5 @@ def test_any_part_of_what_zarr_wrote_is_read(tmp_path, columns, rows):
     for name, values in columns.items():
         zarr.open_array(tmp_path / name, mode="r+").with_config({"write_empty_chunks": True})[:] = values
         np.testing.assert_array_equal(results.read(name, np.array(rows), region), values[rows][:, *region], strict=True)
-        np.testing.assert_array_equal(results.read_points(name, points), values[points], strict=True)
+    for name, found in results.read_points(STORED, points).items():
+        np.testing.assert_array_equal(found, columns[name][points], strict=True)
