@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import Literal
 
 import polars as pl
 
@@ -12,8 +13,8 @@ from dse.analysis import tuning
 from dse.analysis.bands import program_log_widths, types_with_band, with_ends
 from dse.analysis.configurations import launch_columns, timed
 from dse.analysis.factors import FACTORS, with_factors
-from dse.analysis.jobs import Job, jobs, problem_axes
-from dse.analysis.selection import Selection, arch_number, find_arch, find_variation, variations
+from dse.analysis.jobs import Job, conformed, jobs, problem_axes
+from dse.analysis.selection import Region, Selection, arch_number, find_arch, find_variation, variations
 from dse.analysis.table import Table
 from dse.engine.frames import gpu_columns
 from dse.engine.frames import schema as schema_of
@@ -57,32 +58,35 @@ def compare(
     schema |= dict.fromkeys(run.unclaimed(_ENERGIES) * (run.objective != "time"), pl.Float64())
     schema |= dict.fromkeys(["from_variant", "to_variant"] * any(job.has_rivals for job in all_jobs), pl.String())
     schema |= {"reason": pl.String()}
+    schema = types_with_band(run, schema, "speedup")
+
+    def compared(job: Job, region: Region) -> pl.DataFrame:
+        """Without the working columns, which would else stay in memory while the next region's are made."""
+        to_number = arch_number(run, ends[1])
+        first = tuning.winners(selection, job, region)
+        second = tuning.winners(selection, job, (slice(to_number, to_number + 1), *region[1:]))
+        rows = _paired(run, job, first, second, ends)
+        if why:
+            rows = with_factors(run, job, rows)
+        return conformed(rows if times is None else _with_measured(job, rows, times, ends), schema)
 
     def read(_: Sequence[str]) -> Iterator[pl.DataFrame]:
-        to_number = arch_number(run, ends[1])
         for job in tracked(READING, all_jobs):
-            for region in tuning.regions(selection, [job]):
-                first = tuning.winners(selection, job, region)
-                second = tuning.winners(selection, job, (slice(to_number, to_number + 1), *region[1:]))
-                rows = _paired(run, job, first, second, ends)
-                if why:
-                    rows = with_factors(run, job, rows)
-                yield rows if times is None else _with_measured(job, rows, times, ends)
+            winners = sum(len(kernel.problems) for kernel in job.kernels)  # of the other GPU
+            yield from (compared(job, region) for region in tuning.regions(selection, [job], beside=winners))
 
-    return Table(types_with_band(run, schema, "speedup"), read)
+    return Table(schema, read)
 
 
 def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame, ends: tuple[str, str]) -> pl.DataFrame:
     """The two GPUs' winners side by side; `#from` and `#to` hold the whole of each configuration."""
     keys = [*job.problem_axes, "#variation"]
 
-    def variation(arch: str) -> pl.Expr:
-        return (pl.col("gpu") - arch_number(run, arch) * variations(run)).alias("#variation")
-
     def side(frame: pl.DataFrame, end: str, arch: str) -> pl.DataFrame:
         runs, reason = pl.col("time_s").is_not_null(), pl.col("reason")
-        return frame.with_columns(variation(arch)).select(
-            *keys,
+        return frame.select(
+            *job.problem_axes,
+            (pl.col("gpu") - arch_number(run, arch) * variations(run)).alias("#variation"),
             pl.col("time_s", "bottleneck").name.prefix(f"{end}_"),
             *(pl.col("#energy_j").alias(name) for name in run.unclaimed([f"{end}_energy_j"]) if "#energy_j" in frame),
             *[pl.when(runs).then("program").alias(f"{end}_variant")] * job.has_rivals,
@@ -92,35 +96,39 @@ def _paired(run: RunFolder, job: Job, first: pl.DataFrame, second: pl.DataFrame,
             pl.struct("gpu", "program", pl.selectors.starts_with("#launch")).alias(f"#{end}"),
         )
 
-    moved = pl.col("gpu") + (arch_number(run, ends[1]) - arch_number(run, ends[0])) * variations(run)
-    untuned = [first.clear()]
-    for program in job.programs:
-        ran = first.lazy().filter(program=program.name, status="ok")
-        kept = ran.select(*job.problem_axes, moved, *launch_columns(program)).collect()
-        if kept.height:
-            untuned.append(timed(run, job, program, kept).drop_nulls("time_s"))
-    kept = pl.concat(untuned, how="diagonal_relaxed").select(
-        *job.problem_axes, variation(ends[1]), pl.col("#pace").alias("#kept_pace")
-    )
-
-    rows = _joined(side(first, "from", ends[0]), side(second, "to", ends[1]), keys, "inner")
-    rows = _sorted(_joined(rows, kept, keys, "left"), keys)
+    rows = _sorted(_joined(side(first, "from", ends[0]), side(second, "to", ends[1]), keys), keys)
     rows = rows.with_columns(
         *gpu_columns(run, rows["#variation"].to_numpy(), run.vary),
         program=pl.lit(job.name),
         speedup=pl.col("#from_pace") / pl.col("#to_pace"),
-        speedup_untuned=pl.col("#from_pace") / pl.col("#kept_pace"),
+        speedup_untuned=pl.col("#from_pace") / _kept_pace(run, job, rows),
         reason=pl.coalesce("#from_reason", "#to_reason"),
     )
     log_widths = of_speedup(rows["#from_log_width"].to_numpy(), rows["#to_log_width"].to_numpy())
     return with_ends(run, rows, "speedup", SPEEDUP_BAND, log_widths * (ends[0] != ends[1]))
 
 
-def _joined(left: pl.DataFrame, right: pl.DataFrame, keys: list[str], how: Literal["inner", "left"]) -> pl.DataFrame:
+def _kept_pace(run: RunFolder, job: Job, rows: pl.DataFrame) -> pl.Series:
+    """Of the first GPU's winner on the second. Often that wins there too, and has been timed.
+
+    Launches are numbered over all kernels, so rivals never have the same.
+    """
+    first, second, pace = rows["#from"].struct.unnest(), rows["#to"].struct.unnest(), rows["#to_pace"].clone()
+    for program in job.programs:
+        launches = launch_columns(program)
+        differs = reduce(or_, (first[name].ne_missing(second[name]) for name in launches))
+        at = (differs & (first["program"] == program.name) & rows["#from_pace"].is_not_null()).arg_true()
+        if len(at):
+            kept = timed(run, job, program, first[launches].with_columns(second["gpu"])[at])
+            pace = pace.scatter(at, kept.select(pl.when(pl.col("time_s").is_not_null()).then("#pace")).to_series())
+    return pace
+
+
+def _joined(left: pl.DataFrame, right: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """No key comes twice. Nearly always both have the same keys in the same order."""
     if left.select(keys).equals(right.select(keys)):
         return left.hstack(right.drop(keys))
-    return left.join(right, on=keys, how=how, nulls_equal=True)
+    return left.join(right, on=keys, nulls_equal=True)
 
 
 def _sorted(rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

@@ -20,7 +20,7 @@ from dse.spec.suggest import unknown
 from dse.store.columns import TIME_BAND
 from dse.store.folder import RunFolder
 
-ROWS = 1 << 18  # about the most that a frame should hold
+ROWS = 200_000  # about the most that a frame should hold
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ each call, so only the search for damage uses it. A chunk is one call of its cod
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from dse.store.manifest import FORMAT, Manifest, damaged
 
 DESCRIPTION = "zarr.json"
 COMPRESSED_FROM = 1 << 14  # values of a column; on fewer, importing the codec would be most of the work
-CHUNKS_AT_HAND = 16  # decoded, for readers whose pieces are smaller than a chunk
+BYTES_AT_HAND = 40 << 20  # of decoded chunks, for readers whose pieces are smaller than a chunk
 
 _UNREADABLE = (OSError, ValueError, RuntimeError, KeyError, TypeError, AttributeError)
 _LITTLE_ENDIAN = {"name": "bytes", "configuration": {"endian": "little"}}
@@ -135,10 +136,29 @@ class _Array(NamedTuple):
     is_compressed: bool
 
 
+def _keeping_the_latest(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """As `lru_cache`, but bounded in bytes."""
+    kept: dict[tuple[Any, ...], np.ndarray] = {}
+    size, lock = 0, threading.Lock()
+
+    def get(*key: Any) -> np.ndarray:
+        nonlocal size
+        with lock:
+            if (values := kept.pop(key, None)) is None:
+                values = make(*key)
+                size += values.nbytes
+            kept[key] = values
+            while size > BYTES_AT_HAND:
+                size -= kept.pop(next(iter(kept))).nbytes
+        return values
+
+    return get
+
+
 class Results:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._array, self._chunk = lru_cache(None)(self._described), lru_cache(CHUNKS_AT_HAND)(self._decoded)
+        self._array, self._chunk = cache(self._described), _keeping_the_latest(self._decoded)
 
     def _described(self, name: str) -> _Array:
         try:

@@ -46,7 +46,8 @@ def test_xarray_reads_what_is_written_and_what_is_not(tmp_path, columns):
 
 
 @pytest.mark.parametrize("rows", [[0], [3, 4, 5], [0, 2, 9, 10], range(11)])
-def test_any_part_of_what_zarr_wrote_is_read(tmp_path, columns, rows):
+def test_any_part_of_what_zarr_wrote_is_read(tmp_path, monkeypatch, columns, rows):
+    monkeypatch.setattr("dse.store.results.BYTES_AT_HAND", 100 * len(rows))  # from less than a chunk to a few
     create_results(tmp_path, MANIFEST)
     results, region = Results(tmp_path), (slice(1, 2), slice(2, 7), slice(1, 3))
     points = tuple(np.random.default_rng(len(rows)).integers(0, size, 50) for size in SHAPE)
