@@ -10,7 +10,7 @@ from pathlib import Path
 
 from timing import HERE, MIB, ROOT, Dse, Figure, over_the_release, quickest, release, today
 
-SMALL = HERE.parent / "unseen" / "gray_scott.toml"  # 96 points
+SMALL = HERE.parent / "corpus" / "stencils" / "gray_scott.toml"  # 96 points
 MEASURED = SMALL.with_suffix(".csv")
 VARIANTS = HERE / "variants.toml"
 TRITON = next(HERE.parent.glob("*triton/pooling.toml"))

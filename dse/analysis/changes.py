@@ -45,7 +45,7 @@ _ARITHMETIC = (
 )
 _DEPENDENCES = ("alu_waits", "fp64_waits", "sfu_waits")
 _BY_AGE = tuple(name for name in CURVES if name.startswith(("load_", "store_")))
-_ACCESSES = (*_BY_AGE, "partial", "adjoining")
+_ACCESSES = (*_BY_AGE, "store_requests", "partial", "adjoining")
 _BETWEEN_BLOCKS = tuple(name for name in CURVES if name.startswith("new_"))
 # These don't grow with the work.
 _SIZES_AND_SHARES = (

@@ -11,6 +11,7 @@ from dse.workload.record import IN_ORDER, LINE_BYTES, SECTOR_BYTES, WARP_THREADS
 
 TINY = 1e-9
 LINE_SECTORS = LINE_BYTES // SECTOR_BYTES
+BURST_STORES = 2  # that fill a sector from one lane
 LINES_IN_PLACE = 4  # that one request can fetch from DRAM as quickly as one line
 
 
@@ -34,12 +35,24 @@ def caught_up_rounds(last: Streams, missed_sectors: np.ndarray, sm_blocks: np.nd
     return (last.draws_from == IN_ORDER) * leader_misses * caught_up * last.waits
 
 
-def merged_share(last: Streams, asked: np.ndarray, lines_in_store: np.ndarray, gpu: Caches) -> np.ndarray:
-    """Writes that leave the SM but don't reach L2 on their own, because the same sector was just partly written."""
-    joining = np.clip(gpu.merging_lines * (1 / np.maximum(lines_in_store, 1) - 1 / WARP_THREADS), 0, 1)
+def unmerged_shares(
+    last: Streams, asked: np.ndarray, store_lines: np.ndarray, warps: np.ndarray, gpu: Caches
+) -> tuple[np.ndarray, np.ndarray]:
+    """A write to a sector that was just partly written may join that one on its way to L2.
+
+    These are the shares of the writes that arrive on their own, and of the partial ones that are still so then.
+    """
+    narrowness = np.minimum(1, last.store_requests / np.maximum(store_lines, TINY)) - 1 / WARP_THREADS
+    joining = np.clip(gpu.merging_lines * narrowness, 0, 1)
+    # A warp that writes only one wide value or structure for each lane does so in a burst.
+    burst_share = (BURST_STORES / np.maximum(BURST_STORES, last.store_requests / warps)) ** 2
+    in_burst = np.clip(gpu.burst_merging_lines * burst_share * narrowness, 0, 1)
     repeated = np.minimum(last.partial, asked[STORES] - last.store_sectors)
     adjoining = np.minimum(last.adjoining, repeated)
-    return joining * (adjoining + gpu.apart_merging_share * (repeated - adjoining)) / np.maximum(asked[STORES], TINY)
+    later = joining * (adjoining + gpu.apart_merging_share * (repeated - adjoining))
+    merged = in_burst * repeated + (1 - in_burst) * later
+    completed_share = in_burst * (1 - last.unfilled) * np.minimum(1, 2 * repeated / np.maximum(last.partial, TINY))
+    return 1 - merged / np.maximum(asked[STORES], TINY), 1 - completed_share
 
 
 def merged_read_share(

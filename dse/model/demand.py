@@ -25,7 +25,7 @@ from dse.model.traffic import Traffic
 from dse.model.unevenness import held_share, imbalance, tail
 from dse.workload.record import Mix, Path, Requests, Shape, Values
 
-SECTOR_BYTES = f32(32)
+SECTOR_BYTES, INSTRUCTION_BYTES = f32(32), f32(16)
 
 
 class Demand(NamedTuple):
@@ -38,6 +38,9 @@ class Demand(NamedTuple):
     # The same with what is lost at the end: for the memory system, and for the busiest SM's link to it
     last_memory_blocks: Values
     last_port_blocks: Values
+    memory_ramp_cycles: Values
+    pipes_ramp_share: Values  # of a block's latency
+    cold_cycles: Values  # to fetch instructions for the first time
     drift_share: Values  # how far the last wave costs by its size, as if it were part of a steady stream
     held_share: Values  # of a block's latency, the part for which it keeps the next one out
     longest_block: Values
@@ -46,9 +49,7 @@ class Demand(NamedTuple):
     straggler_l2_rounds: Values
     straggler_dram_rounds: Values
     straggler_idle_ns: Values
-    # What the blocks that end last add, in latencies: within a lone wave, or after several
-    last_tail: Values
-    later_tail: Values
+    tail: Values  # what the blocks that end last add, in latencies
     light_blocks: Values
     light_work: Values
     light_together_share: Values
@@ -88,7 +89,7 @@ class Demand(NamedTuple):
     port_cycles: Values
     l2_bytes: Values  # as dear as so many read in whole lines
     dram_bytes: Values  # as dear as so many at the pins' peak
-    delaying_bytes: Values  # that hold up the others' reads from DRAM
+    delaying_bytes: Values  # that hold up the others' reads
     hottest_atomics: Values
     atomic_sectors: Values
 
@@ -230,8 +231,9 @@ def demand(
     sm_cycles = _sm_cycles(sm_blocks, warps, own_warps, pipes, gpu)
     free_sm_cycles = _sm_cycles(sm_blocks, warps, free_warps, pipes, gpu)
     # An SM favours its oldest block, so that the last is left to finish alone.
-    lost_waves = gpu.drain_share * (ONE - ONE / sm_blocks) + imbalance(shape, sm_blocks, gpu)
-    lost_cycles = lost_waves * free_sm_cycles  # which no block's latency holds
+    drained_cycles = gpu.drain_share * (sm_blocks - ONE) * pipes.math
+    lost_waves = imbalance(shape, sm_blocks, gpu)
+    lost_cycles = drained_cycles + lost_waves * free_sm_cycles  # which no block's latency holds
     last_sm_cycles = _sm_cycles(last_sm_blocks, warps, own_warps, pipes, gpu) + lost_cycles
     # Waves overlap in their latencies, but not in the work that barriers have moved there.
     busiest_sm_cycles = (full_waves * sm_blocks + last_sm_blocks) * maximum(pipes.math, pipes.loads)
@@ -262,6 +264,7 @@ def demand(
     sector_atomics = requests.hottest_sector_atomics * (ONE + (gpu.real_atomic_cost - ONE) * requests.real_atomic_share)
     hottest_atomics = maximum(requests.hottest_atomics, sector_atomics)
     fetching_share = minimum(ONE, requests.fetching_atomics / maximum(requests.global_atomics, TINY))
+    cold_instructions = maximum(gpu.cold_instructions, path.code_bytes / INSTRUCTION_BYTES)
 
     return Demand(
         full_waves=full_waves,
@@ -269,8 +272,11 @@ def demand(
         wave_blocks=wave_blocks,
         last_sm_blocks=last_sm_blocks,
         last_wave_blocks=last_wave_blocks,
-        last_memory_blocks=last_wave_blocks + gpu.drain_share * minimum(wave_blocks, shape.blocks),
+        last_memory_blocks=last_wave_blocks + gpu.memory_drain_share * minimum(wave_blocks, shape.blocks),
         last_port_blocks=last_sm_blocks + lost_waves * sm_blocks,
+        memory_ramp_cycles=gpu.memory_ramp_latencies * gpu.lat_l2,
+        pipes_ramp_share=gpu.pipes_ramp_share * (ONE - ONE / last_sm_blocks),
+        cold_cycles=gpu.cold_fetch_cycles * minimum(path.issues, cold_instructions),
         drift_share=gpu.wave_drift_share * drift,
         held_share=held_share(shape, residency, gpu),
         longest_block=shape.longest_block,
@@ -279,8 +285,7 @@ def demand(
         straggler_l2_rounds=shape.straggler_misses * (ONE - traffic.new_dram_share),
         straggler_dram_rounds=shape.straggler_misses * traffic.new_dram_share,
         straggler_idle_ns=shape.straggler_idle_ns,
-        last_tail=where(full_waves > ZERO, ZERO, tail(shape, gpu)),
-        later_tail=where(full_waves > ZERO, tail(shape, gpu), ZERO),
+        tail=tail(shape, gpu),
         light_blocks=shape.light_blocks,
         light_work=shape.light_work,
         light_together_share=gpu.light_together_share,

@@ -84,15 +84,14 @@ class Hierarchy:
         has_l2 = self.has_l2
         plain = has_l2 & (s.route != ATOMICS)  # atomics have a rate of their own
         store_lines = self._each(self.work.streams.store_lines[..., 0])
-        partial_lines = np.minimum(s.partial, store_lines)
         read_slots = np.maximum(sm.read_sectors, gpu.l2_request_sectors * sm.read_requests)
         new_share = self._each(self.work.streams.new_sectors[..., NEIGHBOURS_KNOT])
         line_share = sm.read_sectors * SECTOR_BYTES / np.maximum(sm.read_requests * LINE_BYTES, TINY)
         apart_share = 1 - arrivals.merged_read_share(s, new_share, line_share, self.sm_blocks, gpu)
-        lines_in_store = total(store_lines) / np.maximum(self._each(requests.global_stores), TINY)
-        unmerged = 1 - arrivals.merged_share(s, asked, lines_in_store, gpu)
+        unmerged, still_partial = arrivals.unmerged_shares(s, asked, store_lines, self.residency.warps, gpu)
+        partial_lines = still_partial * np.minimum(s.partial, store_lines)
         write_slots = unmerged * np.maximum(asked[STORES] + partial_lines, gpu.l2_request_sectors * store_lines)
-        write_slots = write_slots + gpu.partial_write_slots * unmerged * s.partial
+        write_slots = write_slots + gpu.partial_write_slots * unmerged * still_partial * s.partial
         # A write is looked up in each part of L2.
         lookups = (
             apart_share * sm.read_requests * (1 + self.gpu.far_request_cost * l2.far_share)
@@ -242,9 +241,12 @@ class Hierarchy:
         scattered = np.maximum(s.scattered, arrivals.split_share(s, self.gpu) * (asked[SECTORS] > 0))
         lone_reads = np.maximum(scattered, lone_share * np.maximum(read_again, written_again))
         lone_writes = np.maximum(scattered, lone_share * written_again)
-        return (
-            lone_reads * (1 - sm.whole_lines) * l2.read_bytes + self.gpu.lone_write_cost * lone_writes * l2.write_bytes
+        # Both sectors of a piece go out together.
+        whole_sectors = (asked[STORES] - s.partial) / np.maximum(
+            self._each(self.work.streams.store_lines[..., 0]), TINY
         )
+        write_cost = self.gpu.lone_write_cost / np.clip(whole_sectors, 1, PIECE_BYTES / SECTOR_BYTES)
+        return lone_reads * (1 - sm.whole_lines) * l2.read_bytes + write_cost * lone_writes * l2.write_bytes
 
     def _half_warp_waste(self) -> np.ndarray:
         """The bytes of cc 1.x's transactions over those of the sectors that they hold."""

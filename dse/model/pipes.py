@@ -87,6 +87,7 @@ class Pipes(NamedTuple):
     wave_drift_share: Values
     drifted_constant_miss_cycles: Values
     store_l1_passes: Values
+    further_line_passes: Values
     barrier_l1_passes: Values
     barrier_block_passes: Values
     memory_slots: Values
@@ -104,6 +105,7 @@ class Pipes(NamedTuple):
     register_stall_share: Values
     pipe_contention: Values
     wide_converter_fp64: Values
+    narrow_fp64_cost: Values
     warp_l1_passes: Values
     linear_fetch_saving: Values
     texture_store_cycles: Values
@@ -119,6 +121,8 @@ class Pipes(NamedTuple):
     near_fetch_cycles: Values
     far_code_bytes: Values
     far_fetch_cycles: Values
+    cold_fetch_cycles: Values
+    cold_instructions: Values
     fence_latencies: Values
     atomic_fetch_cost: Values
     swap_latencies: Values
@@ -130,9 +134,13 @@ class Pipes(NamedTuple):
     dram_write_queueing: Values
     few_blocks_turns: Values
     drain_share: Values
+    memory_drain_share: Values
+    memory_ramp_latencies: Values
+    pipes_ramp_share: Values
     held_share: Values
     held_blocks: Values
     tail_deviations: Values
+    tail_share: Values
     sm_deviations: Values
     light_together_share: Values
     straggler_delay_share: Values
@@ -216,7 +224,9 @@ def _pass_cycles(mix: Mix, requests: Requests, gpu: Pipes) -> tuple[Values, Valu
     # the registers does not slow a strided load.
     returning_cycles = minimum(requests.useful_bytes, LINE_BYTES * requests.l1_passes) / gpu.l1_bytes_per_clk
     sectored = (gpu.l1_sector_bytes < LINE_BYTES) & (gpu.coalescing > f32(HALFWARP_SEGMENTS))
-    global_cycles = where(sectored, requests.l1_passes * cycles_per_pass, whole_line_cycles)
+    further_lines = maximum(ZERO, requests.line_transactions - requests.l1_passes)
+    sectored_passes = requests.l1_passes + gpu.further_line_passes * further_lines
+    global_cycles = where(sectored, sectored_passes * cycles_per_pass, whole_line_cycles)
     # Maxwell and Pascal cache global memory in the texture unit, which works beside shared memory.
     apart = (gpu.l1_pool_includes_shared == ZERO) & (gpu.coalescing > f32(HALFWARP_SEGMENTS))
     returning_cycles = where(
@@ -321,7 +331,8 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     issue = (issue_slots + gpu.reissue_slots * reissues(requests, gpu)) / gpu.issue_per_clk
 
     fp32 = WARP * (mix.fp32 / gpu.fp32_per_clk + mix.fp16 / gpu.fp16_per_clk)
-    fp64 = WARP * fp64_instructions(mix, gpu) / maximum(gpu.fp64_per_clk, LEAST_FP64_PER_CLK)
+    stalled = where(gpu.fp64_per_clk < gpu.wide_converter_fp64, (gpu.narrow_fp64_cost - ONE) * mix.fp64, ZERO)
+    fp64 = WARP * (fp64_instructions(mix, gpu) + stalled) / maximum(gpu.fp64_per_clk, LEAST_FP64_PER_CLK)
     additions = maximum(gpu.integer_pipe_cost * mix.integer, mix.uniform)
     integer = WARP * maximum(additions / gpu.int32_add_per_clk, mix.multiply / gpu.int32_mul_per_clk)
     sfu = WARP * (mix.sfu / gpu.sfu_per_clk + mix.convert / gpu.convert_per_clk)

@@ -157,12 +157,8 @@ def _n_over_mwp(wave_blocks: Values, sm_blocks: Values, per_latency: Values, blo
 
 @equation
 def _dram_queue(wave_blocks: Values, per_latency: Values, block: Demand, gpu: Speeds) -> Values:
-    """The load on DRAM, times the share of a warp's latency that is spent there.
-
-    Nothing that shrinks with the latency, such as the time to start the blocks, may scale it.
-    """
-    load = block.delaying_bytes * (gpu.dram_cycles_per_byte * per_latency)
-    return wave_blocks * (load * (block.dram_rounds * gpu.dram_latency_cycles * per_latency))
+    """The load of writes on DRAM, for which its bus has to turn round."""
+    return wave_blocks * (block.delaying_bytes * (gpu.dram_cycles_per_byte * per_latency))
 
 
 @equation
@@ -172,7 +168,7 @@ def _turns_fourth(
     """The fourth power of a wave's time in latencies. That time would be `alone`, about 1, if its warps never met."""
     alone2, memory2, compute2 = alone * alone, n_over_mwp * n_over_mwp, n_over_cwp * n_over_cwp
     busier2 = maximum(memory2, compute2)
-    queueing = block.memory_queueing * memory2 + queue + block.sm_queueing * compute2
+    queueing = block.memory_queueing * memory2 + alone * queue + block.sm_queueing * compute2
     return alone2 * (alone2 + queueing) + busier2 * busier2 + apart * memory2 * compute2
 
 
@@ -194,22 +190,26 @@ def _kernel_cycles(block: Demand, gpu: Speeds) -> Values:
     n_over_mwp = _n_over_mwp(block.wave_blocks, block.sm_blocks, per_latency, block, gpu)
     # CWP is a warp's latency over its computation.
     n_over_cwp = block.sm_cycles * per_latency, block.free_sm_cycles * per_latency
-    queue = _dram_queue(block.held_share * block.wave_blocks, per_latency, block, gpu)
+    queue = _dram_queue(block.wave_blocks, per_latency, block, gpu)
     full_wave = _turns(alone, n_over_mwp, n_over_cwp, queue, block.phases_apart, block)
 
     # The last wave has its own N. The first one's blocks start one by one, and whatever follows them is as much later.
-    start, longest = minimum(block.blocks, block.wave_blocks) * gpu.dispatch_cycles * per_latency, ONE + block.last_tail
-    last_alone = start + longest, start + longest * free_latency
+    start = minimum(block.blocks, block.wave_blocks) * gpu.dispatch_cycles * per_latency
+    last_alone = start + ONE, start + free_latency
     last_over_mwp = _n_over_mwp(block.last_memory_blocks, block.last_port_blocks, per_latency, block, gpu)
-    last_over_cwp = block.last_sm_cycles * per_latency, block.free_last_sm_cycles * per_latency
-    last_queue = _dram_queue(longest * block.last_wave_blocks, per_latency, block, gpu)
+    last_over_mwp = last_over_mwp + block.memory_ramp_cycles * per_latency
+    last_over_cwp = (
+        block.last_sm_cycles * per_latency + block.pipes_ramp_share,
+        block.free_last_sm_cycles * per_latency + block.pipes_ramp_share * free_latency,
+    )
+    last_queue = _dram_queue(block.last_wave_blocks, per_latency, block, gpu)
     last_wave = _turns(last_alone, last_over_mwp, last_over_cwp, last_queue, block.last_phases_apart, block)
     # In a steady stream the last blocks are on average half done when the grid runs out.
     streaming = maximum(
         block.last_wave_blocks / block.wave_blocks * full_wave + f32(0.5), maximum(last_over_mwp, last_over_cwp[1])
     )
     last_wave = last_wave + block.drift_share * (streaming - last_wave)
-    waves_cycles = (block.full_waves * full_wave + last_wave + block.later_tail) * latency_cycles
+    waves_cycles = (block.full_waves * full_wave + last_wave + block.tail) * latency_cycles
 
     # Light blocks that lie together may finish faster than they can be started.
     dispatch_cycles = block.blocks * gpu.dispatch_cycles + latency_cycles
@@ -218,7 +218,9 @@ def _kernel_cycles(block: Demand, gpu: Speeds) -> Values:
     mixed_cycles = maximum(waves_cycles, dispatch_cycles)
     grid_cycles = mixed_cycles + block.light_together_share * (light_cycles + heavy_cycles - mixed_cycles)
     grid_cycles = maximum(grid_cycles, _straggler_cycles(block, gpu) + block.straggler_delay_share * grid_cycles)
-    return maximum(grid_cycles, maximum(block.longest_block * latency_cycles, block.heaviest_cycles))
+    return (
+        maximum(grid_cycles, maximum(block.longest_block * latency_cycles, block.heaviest_cycles)) + block.cold_cycles
+    )
 
 
 @equation

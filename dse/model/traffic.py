@@ -46,6 +46,7 @@ class Caches(NamedTuple):
     l2_spread_exponent: Values
     dram_spread_exponent: Values
     merging_lines: Values
+    burst_merging_lines: Values
     apart_merging_share: Values
     split_line_cost: Values
 

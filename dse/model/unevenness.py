@@ -17,7 +17,7 @@ def held_share(shape: Shape, residency: Residency, gpu: Pipes) -> Values:
 @equation
 def tail(shape: Shape, gpu: Pipes) -> Values:
     """In latencies of the mean block."""
-    return minimum(shape.longest_block - ONE, gpu.tail_deviations * shape.block_spread)
+    return gpu.tail_share * minimum(shape.longest_block - ONE, gpu.tail_deviations * shape.block_spread)
 
 
 @equation

@@ -173,6 +173,15 @@ def _leaves_a_loop_unrun(program: Program, has_run: np.ndarray) -> bool:
     return not reached.isdisjoint(headers)
 
 
+def without_chance(census: Census, field: str) -> np.ndarray:
+    """Each counted block's work or path. Those that stand for the grid differ less than their sampled loops say."""
+    values, sampled = census.outcomes[field].copy(), census.outcomes[: census.sampled or None]
+    if sampled["work"].var():
+        real_share = math.sqrt(max(0.0, 1 - sampled["work_sway"].var() / sampled["work"].var()))
+        values[: len(sampled)] -= (1 - real_share) * (sampled[field] - sampled[field].mean())
+    return values
+
+
 def are_stragglers(paths: np.ndarray, sampled: int | None = None) -> np.ndarray:
     """Which blocks are rare, and far longer than the others. The first `sampled` stand for the grid."""
     return paths > _STRAGGLER * np.quantile(paths[: sampled or None], 1 - _RARE_SHARE, method="lower")

@@ -163,6 +163,7 @@ def stream_of(access: Accesses, costs: Costs, blocks: Values, in_flight: Values)
     }
     if access.kind == "store":
         return stream | {
+            "store_requests": costs.requests,
             "partial": memory.partial_sectors,
             "unfilled": access.random or access.stride > 1,
             "store_sectors": sectors.older,

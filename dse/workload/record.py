@@ -208,6 +208,7 @@ class Streams(NamedTuple):
     set_depth: Values  # lines of one load that lie a multiple of 4 KiB apart, and so may share a set
     uncached: Values  # share of its loaded sectors whose instructions ask to go past L1
     rewritten: Values  # share of its loaded sectors that this block had stored to last
+    store_requests: Values
     partial: Values  # stored sectors that their request fills only in part
     adjoining: Values  # of those, the ones that the same instruction, or the one just before, has written to
     unfilled: Values  # share of its written sectors that no block completes, so that DRAM has to read them first

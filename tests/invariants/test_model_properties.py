@@ -95,7 +95,6 @@ def test_atomics_whose_blocks_come_to_overlap_still_crowd():
     assert_never_rises(times(work, catalog.find("fx-5600").values)[::-1], "count")
 
 
-@pytest.mark.xfail(strict=True, reason="a stream does not record its requests, so their width is the kernel's mean")
 def test_a_further_store_does_not_help_the_others_to_merge():
     strided = {"kind": "store", "count": 256, "word": 1, "stride": 1000, "block_working_set": 2**18}
     work = sketch({"accesses": [strided, {"kind": "store", "count": "n", "stride": 0}]}, {"n": [0, 512]}, blocks=132)

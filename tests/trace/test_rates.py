@@ -49,7 +49,8 @@ def test_conversions_of_64_bits(entry, arch, per_clk):
 
 def test_conversions_share_a_narrow_fp64_pipe_with_its_arithmetic():
     launch = predicted("more_rates.cu", "careless", WORDS, TRIPS, arch="rtx-4090", grid=BLOCKS, block=256)
-    assert launch.time_s == pytest.approx(3 * TRIPS * BLOCKS * 256 / (2 * 128 * 2.52e9), rel=0.05)
+    turns = 2 + launch.gpu["narrow_fp64_cost"]  # two conversions and a product
+    assert launch.time_s == pytest.approx(turns * TRIPS * BLOCKS * 256 / (2 * 128 * 2.52e9), rel=0.05)
 
 
 def test_a_product_with_scale_factors_runs_on_blackwell():

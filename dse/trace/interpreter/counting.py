@@ -1,5 +1,6 @@
 """Counts each run of a basic block, by warps, by lanes, and along the slowest warp's path."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -23,14 +24,17 @@ def count_run(state: Any, counts: Counts, block: Any) -> None:
         counts.path[state.path_blocks].block = state.block
         state.path_blocks += 1
     warps = lanes = 0
+    path_work = state.weight[s.PATH] * (block.instructions + _ACCESS_INSTRUCTIONS * block.accesses)
     for warp in range(state.first_lane >> 5, state.end_lane >> 5):
         if state.active[warp]:
             warps, lanes = warps + 1, lanes + count_ones(state.active[warp])
             entry.counts[warp] += state.weight[s.PATH]
-            state.path_work[warp] += state.weight[s.PATH] * (block.instructions + _ACCESS_INSTRUCTIONS * block.accesses)
+            state.path_work[warp] += path_work
+            state.path_sway[warp] += state.sway * path_work
     counts.totals[state.block, s.WARPS] += state.weight[s.WARPS] * warps
     counts.totals[state.block, s.LANES] += state.weight[s.LANES] * lanes
     state.work += state.weight[s.WARPS] * warps * block.instructions
+    state.work_sway += state.sway * state.weight[s.WARPS] * warps * block.instructions
     state.lane_work += state.weight[s.LANES] * lanes * block.instructions
     state.requests += state.weight[s.WARPS] * warps * block.accesses
     state.cycles += int(state.weight[s.PATH] * _CYCLES_PER_INSTRUCTION * block.instructions)
@@ -89,6 +93,20 @@ def count_branch(state: Any, counts: Counts, splits: int) -> None:
 
 
 @compiled
+def _real_share(state: Any, mean_work: float) -> float:
+    """Of the differences between the warps' work, the part that sampled loops have not made by chance."""
+    if state.sway:  # the barrier is in the loop, so the warps do wait for each other in every iteration
+        return 1.0
+    mean_sway = variance = chance_variance = 0.0
+    for warp in range(state.warps):
+        mean_sway += state.path_sway[warp] / state.warps
+    for warp in range(state.warps):
+        variance += (state.path_work[warp] - mean_work) ** 2
+        chance_variance += (state.path_sway[warp] - mean_sway) ** 2
+    return math.sqrt(max(0.0, 1 - chance_variance / variance)) if variance else 1.0
+
+
+@compiled
 def close_path(state: Any, counts: Counts) -> None:
     """At a barrier, the path takes in what the busiest warp has done since the last one."""
     slowest, total = 0, 0.0
@@ -96,15 +114,18 @@ def close_path(state: Any, counts: Counts) -> None:
         if state.path_work[warp] > state.path_work[slowest]:
             slowest = warp
         total += state.path_work[warp]
-    state.path += state.path_work[slowest]
-    state.last_shortfall = state.path_work[slowest] - total / state.warps
+    mean_work = total / state.warps
+    real_share = _real_share(state, mean_work)
+    state.last_shortfall = real_share * (state.path_work[slowest] - mean_work)
+    state.path += mean_work + state.last_shortfall
     for index in range(state.path_blocks):
         block = counts.path[index].block
         entry = counts.path[block]
-        counts.totals[block, s.PATH] += entry.counts[slowest]
+        counts.totals[block, s.PATH] += real_share * entry.counts[slowest]
         entry.listed = False
         for warp in range(state.warps):
-            entry.counts[warp] = state.path_work[warp] = 0
+            counts.totals[block, s.PATH] += (1 - real_share) * entry.counts[warp] / state.warps
+            entry.counts[warp] = state.path_work[warp] = state.path_sway[warp] = 0
     state.path_blocks = 0
     for kind in range(s.COUNTERS - s.SPUN_CYCLES):
         counts.totals[0, s.SPUN_CYCLES + kind] += state.idle[slowest][kind]

@@ -1,5 +1,6 @@
 """Runs thread blocks: always the lowest basic block at which lanes are ready, so that the warps stay in step."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,13 @@ def _weigh(state: Any, block: Any, flow: Flow, loops: Loops) -> None:
         while loop >= 0:
             weight, loop = weight * loops.progress[loop].weight[counter], loops.facts[loop].parent
         state.weight[counter] = weight
+    state.sway, loop = 0.0, block.loop
+    while loop >= 0:
+        progress = loops.progress[loop]
+        if progress.phase == s.SAMPLING and progress.window > 1 and progress.weight[s.PATH] > 1:
+            # The real iterations vary by chance too, which leaves so much of the variance to the sampling.
+            state.sway = (2 * (progress.countdown & 1) - 1) * math.sqrt(1 - 1 / progress.weight[s.PATH])
+        loop = loops.facts[loop].parent
 
 
 @inlined
@@ -124,7 +132,7 @@ def _start(state: Any, index: np.ndarray, registers: Registers, flow: Flow) -> N
     for barrier in range(s.BARRIERS):
         state.arrived[barrier] = 0
     state.effort = state.cycles = state.stored_words = state.rows = state.steps = 0
-    state.work = state.lane_work = state.requests = state.clock = state.path = 0.0
+    state.work = state.work_sway = state.lane_work = state.requests = state.clock = state.path = 0.0
     state.epoch += 1
     push(state, flow.groups, np.int64(0), state.live, np.int64(s.READY))
 
@@ -173,7 +181,7 @@ def run_blocks(
         outcome = outcomes[number]
         outcome.work, outcome.lane_work, outcome.requests = state.work, state.lane_work, state.requests
         outcome.path, outcome.last_shortfall = state.path, state.last_shortfall
-        outcome.effort = state.effort
+        outcome.effort, outcome.work_sway = state.effort, state.work_sway
         budget -= state.effort
     return len(indices)
 

@@ -40,6 +40,8 @@ STATE = record(
     effort="i8",  # a deterministic stand-in for time, about 10 ns each
     work="f8", lane_work="f8", requests="f8", cycles="i8",
     path_work=("f8", MAX_WARPS), path_blocks="i8",
+    # A window's odd iterations less its even ones, which shows how much of what it stands for is chance:
+    sway="f8", path_sway=("f8", MAX_WARPS), work_sway="f8",
     idle=("f8", (MAX_WARPS, COUNTERS - SPUN_CYCLES)),  # since the last barrier
     search_effort="i8",  # until a block has spent so much, loops that may hide a long one are run in full
     path="f8",  # the slowest warp's work, up to the last barrier
@@ -86,7 +88,7 @@ ROW = record(
 )
 # Of an operation: which bits of its value count, and how many of them changed in a lane, over all its runs
 TOGGLES = record(mask="i8", unit="i8", bits="f8", runs="f8", origins="i8")
-OUTCOME = record(work="f8", lane_work="f8", requests="f8", path="f8", last_shortfall="f8", effort="i8")
+OUTCOME = record(work="f8", work_sway="f8", lane_work="f8", requests="f8", path="f8", last_shortfall="f8", effort="i8")
 
 
 class Memory(NamedTuple):

@@ -31,7 +31,7 @@ def spill_stream(execution: Execution, warps: float) -> Streams:
 
     cold_loads, hot_interval = min(loads, slots), hot_slots / max(hot_slots, loads + stores - 2 * slots, 1e-9)
     stream = empty_streams(1)
-    stream.route[0] = LOCAL
+    stream.route[0], stream.store_requests[0] = LOCAL, stores
     stream.load_lines[0] = cold_loads * older_than(COLD_SPILL_AGE) + (loads - cold_loads) * older_than(hot_interval)
     stream.load_pieces[0], stream.load_sectors[0] = 2 * stream.load_lines[0], 4 * stream.load_lines[0]
     stream.store_lines[0] = slots + (stores - slots) * older_than(hot_interval)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.trace.summary.overlap import overlap_distances
-from dse.workload.record import DISTANCES, LINE_BYTES, PIECE_BYTES, SECTOR_BYTES
+from dse.workload.record import DISTANCES, LINE_BYTES, PIECE_BYTES, SECTOR_BYTES, Values
 
 UNIT_BYTES = np.array([SECTOR_BYTES, PIECE_BYTES, LINE_BYTES])
 PROBES = 384
@@ -109,7 +109,7 @@ def shared_share(one: Footprint, other: Footprint) -> float:
     return float(np.average(np.isin(one.sectors, other.sectors), weights=one.weights + 1e-9))
 
 
-def within_buffer(new: np.ndarray, first_touches: np.ndarray, blocks: float, room_bytes: float) -> np.ndarray:
+def within_buffer(new: np.ndarray, first_touches: np.ndarray, blocks: float, room_bytes: Values) -> np.ndarray:
     """Once the blocks have covered the room that there is, they can only be coming round to the same data again."""
     room = (room_bytes / UNIT_BYTES / first_touches)[:, None]
     widths = np.diff(DISTANCES, append=2 * DISTANCES[-1])

@@ -1,12 +1,16 @@
 """How each site's addresses move from one block to the next."""
 
+from collections import Counter
+
 import numpy as np
 
 from dse.trace.records import LOCAL_SPACE, Accesses, Trace
-from dse.trace.summary.log import Log, active_lanes
-from dse.workload.record import WARP_THREADS
+from dse.trace.summary.groups import find_groups
+from dse.trace.summary.log import Log, active_lanes, first_lanes, select
+from dse.workload.record import LINE_BYTES, WARP_THREADS
 
 Shift = tuple[int, ...] | None  # bytes along each axis of the grid; None where the lanes don't move together
+Key = tuple[int, int, Shift]  # of a site: its buffer, its route and its shift
 
 AGREEING_LANES = 0.25  # a site has a shift if this share of its lanes move by it
 
@@ -35,6 +39,29 @@ def find_shifts(trace: Trace, log: Log) -> list[Shift]:
         return known[min(kin, key=lambda other: abs(other - site))] if kin else None
 
     return [known[site] if site in known else nearest_known(site) for site in range(len(log.first_rows))]
+
+
+def joined(trace: Trace, log: Log, keys: list[Key]) -> list[Key]:
+    """Sites that look their addresses up may each seem to have a shift, by chance. On one buffer, they have none."""
+    distinct = list(dict.fromkeys(keys))
+    on_buffer = Counter(key[:2] for key in distinct)
+    rivals = (key for key in distinct if on_buffer[key[:2]] > 1)
+    loose = [key for key in rivals if not _holds(trace, log, key[2], np.array([key == own for own in keys]))]
+    on_buffer = Counter(key[:2] for key in loose)
+    return [(*key[:2], None) if key in loose and on_buffer[key[:2]] > 1 else key for key in keys]
+
+
+def _holds(trace: Trace, log: Log, shift: Shift, sites: np.ndarray) -> bool:
+    """Whether most of the sampled blocks are where the shift puts them, or else the blocks move in groups."""
+    rows = np.flatnonzero(sites[log.site])
+    if shift is None:
+        return False
+    samples, starts = np.unique(log.sample[rows], return_index=True)
+    addresses = first_lanes(select(log.rows, sites[log.site]))
+    lowest, highest = np.minimum.reduceat(addresses, starts), np.maximum.reduceat(addresses, starts)
+    unshifted = lowest - np.array([trace.samples[sample].index for sample in samples]) @ shift
+    is_near = abs(unshifted[1:] - unshifted[0]) <= (highest - lowest).max() + LINE_BYTES
+    return 2 * is_near.sum() >= len(is_near) or find_groups(trace, int(log.rows.instruction[rows[0]])) is not None
 
 
 def _first_steps(rows: Accesses, chosen: np.ndarray) -> dict[int, np.ndarray]:

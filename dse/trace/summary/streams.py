@@ -23,7 +23,7 @@ from dse.trace.summary.groups import Groups, find_groups
 from dse.trace.summary.log import Log, active_lanes, total
 from dse.trace.summary.overlap import runs_of_bytes
 from dse.trace.summary.sharing import UNIT_BYTES, Footprint, Sharing
-from dse.trace.summary.shifts import Shift, find_shifts
+from dse.trace.summary.shifts import Key, Shift, find_shifts, joined
 from dse.workload.record import (
     AGES,
     ATOMICS,
@@ -73,13 +73,12 @@ def find_streams(trace: Trace, log: Log) -> Locality:
     curves, first_touches = _reuse_in_blocks(trace, log)
     # A buffer's sites are one stream if they take the same way and move alike.
     ways = _routes(log.rows.space[log.first_rows], log.rows.kind[log.first_rows])
-    numbers: dict[tuple[int, int, Shift], int] = {}
-    keys = zip(log.buffers.tolist(), ways.tolist(), find_shifts(trace, log), strict=True)
+    numbers: dict[Key, int] = {}
+    keys = joined(trace, log, list(zip(log.buffers.tolist(), ways.tolist(), find_shifts(trace, log), strict=True)))
     stream_of_site = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
     first_half = 2 * log.rows.warp <= log.rows.warp.max(initial=0)
-    uncached = np.array([_goes_past_l1(opcode) for opcode in trace.opcodes])[log.rows.instruction]
-    streams, sharings = empty_streams(len(numbers)), []
+    found, sharings = [], []
     for (buffer, way, shift), number in numbers.items():
         mine = stream_of_site[log.site] == number
         touches = ((sectors[mine[rows]], rows[mine[rows]]) for sectors, rows in first_touches)
@@ -91,8 +90,14 @@ def find_streams(trace: Trace, log: Log) -> Locality:
             curves[stream_of_site == number].sum(axis=0),
             {sample: footprint for sample, footprint in enumerate(footprints) if footprint.weights.any()},
         )
+        found.append(stream)
         sharings.append(_share(trace, log, stream) if way != LOCAL and stream.footprints else sharing.private())
-        for name, value in {"route": way, **_describe(log, stream, sharings[-1], uncached)}.items():
+    sharings = _within_buffers(found, sharings, [buffer for buffer, _, _ in numbers], float(np.prod(trace.grid)))
+
+    uncached = np.array([_goes_past_l1(opcode) for opcode in trace.opcodes])[log.rows.instruction]
+    streams = empty_streams(len(numbers))
+    for (_, way, _), number in numbers.items():
+        for name, value in {"route": way, **_describe(log, found[number], sharings[number], uncached)}.items():
             getattr(streams, name)[number] = value
     wait_chances = curves[:, WAITS] / np.maximum(curves[:, WAITS, :1], 1e-9)
     return Locality(streams, tuple(sharings), stream_of_site, wait_chances)
@@ -164,6 +169,22 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
         covering = stream.buffer_bytes / UNIT_BYTES / (stream.first_touches() * blocks)
         shared = shared._replace(new=np.maximum(shared.new, np.where(covering <= 0.5, covering, 0)[:, None]))
     return shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, stream.buffer_bytes))
+
+
+def _within_buffers(
+    streams: list[_Stream], sharings: list[Sharing], buffers: list[int], blocks: float
+) -> list[Sharing]:
+    """Streams that together would cover a buffer more than once have its data in common, so each gets a part."""
+    pairs = list(zip(streams, sharings, strict=True))
+    covered = np.array([shared.new[:, -1] * stream.first_touches() for stream, shared in pairs])
+    parts = []
+    for (stream, shared), own, buffer in zip(pairs, covered, buffers, strict=True):
+        together = covered[np.equal(buffers, buffer)].sum(axis=0)
+        if stream.footprints and together[0] > own[0] and together[0] * blocks * SECTOR_BYTES > stream.buffer_bytes:
+            room_bytes = stream.buffer_bytes * own / together
+            shared = shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, room_bytes))
+        parts.append(shared)
+    return parts
 
 
 def _parts_ways(stream: _Stream) -> bool:
@@ -241,6 +262,7 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "set_depth": _set_depth(log.rows, rules.lines, loads),
         "uncached": total(loaded_sectors, uncached[loads]) / max(loaded_sectors.sum(), 1e-9),
         "rewritten": curves[REWRITTEN, 0] / max(curves[LOAD_SECTORS, 0], 1e-9),
+        "store_requests": weight[stores].sum(),
         "partial": total(weight[stores], rules.partial_sectors[stores]),
         "adjoining": min(curves[ADJOINING, 0], total(weight[stores], rules.partial_sectors[stores])),
         "unfilled": np.interp(filled_share, [0.5, 0.75], [1, 0]) * (curves[LOAD_SECTORS, 0] == 0),

@@ -58,6 +58,25 @@ __global__ void again(const float* in, float* out, int way) {
     out[THREAD] = sum;
 }
 
+__global__ void corners(const float* map, const int* places, float* out) {
+    int place = places[blockIdx.x];
+    out[THREAD] = map[place * 32 + threadIdx.x] + map[place * place % 4093 * 32 + threadIdx.x];
+}
+
+__global__ void both_ways(const float* in, float* out) {
+    out[THREAD] = in[THREAD] + in[(gridDim.x - 1 - blockIdx.x) * 32 + threadIdx.x];
+}
+
+__global__ void coin_tosses(const int* coins, float* out, int tosses) {
+    float x = out[THREAD];
+#pragma unroll 1
+    for (int k = 0; k < tosses; k++)
+        if (coins[THREAD / 32 * tosses + k])
+#pragma unroll
+            for (int j = 0; j < 64; j++) x = x * x + 1;
+    out[THREAD] = x;
+}
+
 __global__ void round_robin(int* counts, int words) {
     if (threadIdx.x == 0) atomicAdd(counts + blockIdx.x % words, 1);
 }

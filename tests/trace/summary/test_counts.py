@@ -154,3 +154,28 @@ def test_blocks_of_two_lengths():
     counts = Buffer("i32", 1024, fill="1000 + 2000 * (i >= 512)")
     shape = traced("trips", counts, FLOATS, 0).workload.shape
     assert (shape.longest_block, shape.block_spread) == pytest.approx((3 / 2, 1 / 2), abs=0.03)
+
+
+def test_a_stream_counts_its_own_stores():
+    assert traced("fields", FLOATS).workload.streams.store_requests.sum() == 2
+
+
+def test_places_that_are_looked_up_in_one_buffer_are_one_stream():
+    places = Buffer("i32", 2**15, fill="randint(0, 4096)")
+    built = traced("corners", Buffer("f32", 4096 * 32), places, FLOATS, grid=(2**15, 1, 1))
+    assert (built.workload.streams.load_sectors[:, 0] > 0).sum() == 2
+    # The map once, and a sector of places for eight blocks
+    assert traffic(built).dram_read_bytes * 2**15 == pytest.approx(4096 * 128 + 4 * 2**15, rel=0.25)
+
+
+def test_two_streams_fetch_no_more_than_their_buffer_holds():
+    built = traced("both_ways", Buffer("f32", 2**15), FLOATS)
+    assert traffic(built).dram_read_bytes == pytest.approx(128, rel=0.1)
+
+
+def test_a_window_of_a_long_loop_does_not_make_warps_and_blocks_uneven():
+    tosses = 4096  # whose heads vary by 1 / 64, and by 1 / 6 in a window of 32
+    coins = Buffer("i32", 2**13 * tosses, fill="randint(0, 2)")
+    work = traced("coin_tosses", coins, FLOATS, tosses, block=(256, 1, 1)).workload
+    assert work.path.issues == pytest.approx(work.mix.instructions / 8, rel=0.1)
+    assert work.shape.block_spread < 0.03
