@@ -1,9 +1,11 @@
 """Dask workers as the jobs of a batch queue, through dask-jobqueue and its usual configuration."""
 
 import contextlib
+import functools
 import logging
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -34,13 +36,24 @@ FAILED_STARTS = 3  # for each job, one after another
 LOOPBACK = "127.0.0.1:0"
 
 
+@functools.cache
+def jobqueue() -> Any:
+    """dask-jobqueue, with its settings. Importing it would make Ctrl-C end the process as a success."""
+    handler = signal.getsignal(signal.SIGINT)
+    import dask_jobqueue
+
+    if signal.getsignal(signal.SIGINT) is not handler:
+        signal.signal(signal.SIGINT, handler)
+    return dask_jobqueue
+
+
 @contextlib.contextmanager
 def tls(queue: str, shared: Path) -> Iterator[Any]:
     """The certificates that Dask is configured with, or new ones in a private folder that the jobs can reach."""
     import dask
-    import dask_jobqueue  # noqa: F401 (it loads its settings)
     from distributed import Security
 
+    jobqueue()
     if dask.config.get("distributed.comm.require-encryption", None):
         yield Security()
         return
@@ -69,9 +82,9 @@ class Jobs:
 
     def __init__(self, queue: str, workers: int, security: Any) -> None:
         import dask
-        import dask_jobqueue
 
         self._queue = QUEUES[queue]
+        kind = getattr(jobqueue(), self._queue.cluster)
 
         def configured(key: str, default: Any) -> Any:
             return dask.config.get(f"jobqueue.{queue}.{key}", None) or default
@@ -79,7 +92,6 @@ class Jobs:
         cores = configured("cores", 1)
         processes = configured("processes", cores)  # much of a task holds Python's lock, so threads gain little
         dashboard = {"dashboard": False, "dashboard_address": LOOPBACK}
-        kind = getattr(dask_jobqueue, self._queue.cluster)
         try:
             self.cluster = kind(
                 job_cls=type(kind.job_cls.__name__, (_KnownToBeClosed, kind.job_cls), {}),

@@ -1,16 +1,21 @@
 """Mock commands in the place of a batch queue. No job ever starts, and the scheduler listens on loopback."""
 
 import os
+import signal
 from pathlib import Path
 
 import dask
-import dask_jobqueue  # noqa: F401 (it loads the settings that the tests change)
 import pytest
 
 from dse.engine import jobs, workers
 
 TIMED_OUT = "slurm_load_jobs error: Socket timed out on send/recv operation"
 ACCEPT = 'echo "Submitted batch job $$"'
+jobs.jobqueue()  # loads the settings that the tests change
+
+
+def test_ctrl_c_is_still_an_interrupt_once_the_queues_are_loaded():
+    assert "dask_jobqueue" not in getattr(signal.getsignal(signal.SIGINT), "__module__", "")
 
 
 @pytest.fixture
