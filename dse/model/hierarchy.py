@@ -50,6 +50,7 @@ class BeyondL2(NamedTuple):
     write_bytes: np.ndarray
     missed_sectors: np.ndarray
     awaited: np.ndarray  # the sectors and lines of the rounds that wait for DRAM, and those rounds
+    unanswered_rounds: np.ndarray  # of those rounds, the ones that no part of L2 can answer
     far_share: np.ndarray  # of the reads, those that one part of L2 lacks
 
 
@@ -121,7 +122,8 @@ class Hierarchy:
             "dram_rounds": dram_rounds,
             "l2_latencies": arrivals.l2_latencies(l2_rounds, l1_misses, warps, barriers, gpu),
             "dram_latencies": arrivals.dram_latencies(dram_rounds, *awaited, warps, loads_in_round, gpu),
-            "new_dram_share": np.minimum(1, total(l2.awaited[WAITS]) / np.maximum(total(s.waits), TINY)),
+            # A straggler ran last in the launch before, so its own part of L2 has what either has.
+            "new_dram_share": np.minimum(1, total(l2.unanswered_rounds) / np.maximum(total(s.waits), TINY)),
             "crowded_share": self._crowded_share(),
             "l1_hit_rate": _hit_rate(l1_misses, total(asked[SECTORS])),
             "l2_hit_rate": _hit_rate(total(l2.missed_sectors), l1_misses),
@@ -215,14 +217,15 @@ class Hierarchy:
         own_rounds = np.minimum(awaited[WAITS], missed[SECTORS] * s.waits / np.maximum(s.load_sectors, TINY))
         spared_rounds = (s.draws_from == IN_ORDER) * (1 - gpu.leading_share) * (awaited[WAITS] - own_rounds)
         awaited = _with_waits(awaited, awaited[WAITS] - spared_rounds)
+        unanswered_rounds = awaited[WAITS]
         awaited = awaited + gpu.far_hit_share * np.maximum(0, np.minimum(sm.missed, far) - awaited)
         far_requests = np.maximum(far[LINES], far[SECTORS] * asked[LINES] / np.maximum(asked[SECTORS], TINY))
         far_share = np.minimum(1, far_requests / np.maximum(sm.read_requests, TINY))
 
-        l2 = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, far_share)
+        l2 = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, unanswered_rounds, far_share)
         if not self.has_l2.all():
             direct_bytes = sm.read_sectors * SECTOR_BYTES, asked[STORES] * SECTOR_BYTES
-            direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, 0 * far_share)
+            direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, sm.missed[WAITS], 0 * far_share)
             l2 = BeyondL2(*(np.where(self.has_l2, *either) for either in zip(l2, direct, strict=True)))
         if (gpu.coalescing > HALFWARP_SEGMENTS).all():
             return l2
