@@ -1,7 +1,6 @@
 """Each GPU's code for a variant: from the PTX that all GPUs share where that serves, and otherwise from its own."""
 
 import contextlib
-import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -34,6 +33,7 @@ class CodeMaker:
         self._variant, self._nvcc = variant, nvcc
         self.source = variant.source
         self._compiled: dict[Target, Compiled | CompileError] = {}
+        self._tells: bool | None = None
 
     def code_for(self, cc: int, shared: bool = True) -> tuple[Compiled, Assembly]:
         """Raises UnsupportedError if the GPU lacks something, and CompileError if the source is at fault."""
@@ -67,9 +67,11 @@ class CodeMaker:
         own = targets.own_targets(cc, parse_options(self._variant.options).targets)
         return list(dict.fromkeys([USUAL, *own])) if shared and not (own[0].suffix or self._tells_gpus_apart) else own
 
-    @functools.cached_property
+    @property  # before Python 3.12, `cached_property` would let only one variant compile at a time
     def _tells_gpus_apart(self) -> bool:
-        return not is_ptx(self._variant.source) and tells_gpus_apart(self._variant, self._nvcc)
+        if self._tells is None:
+            self._tells = not is_ptx(self._variant.source) and tells_gpus_apart(self._variant, self._nvcc)
+        return self._tells
 
     def _compile(self, target: Target) -> Compiled | CompileError:
         if target not in self._compiled:

@@ -41,6 +41,7 @@ def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assemb
         with contextlib.suppress(CompileError, UnsupportedError):
             _run(group, to_read)
 
+    runs.sort(key=lambda group: (group[0] in to_read, group[0].target), reverse=True)  # the longest first
     toolchain.map_on_spare_cores(attempt, runs)
 
 

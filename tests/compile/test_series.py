@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from dse.compile import frontends, series, toolchain
+from dse.compile.code import CodeMaker, prepare_together
 from dse.compile.variants import compile_variant
 from dse.errors import CompileError
 from dse.spec.launch import Variant
@@ -41,6 +42,16 @@ def test_later_variants_get_the_same_ptx_from_trimmed_headers_or_else_the_whole_
     assert "__ldcs" not in (trimmed[0] / "sm_32_intrinsics.hpp").read_text()
     with pytest.raises(CompileError, match='"missing" is undefined'):
         compiled("missing")
+
+
+def test_variants_compile_side_by_side(tmp_path, monkeypatch):
+    (source := tmp_path / "k.cu").write_text("__global__ void k(int* x) { *x = N; }")
+    monkeypatch.setenv("DSE_CACHE", str(tmp_path / "cache"))
+    both, met, translate = threading.Barrier(2, timeout=30), [], frontends.translate
+    monkeypatch.setattr(frontends, "translate", lambda *arguments: met.append(both.wait()) or translate(*arguments))
+    with toolchain.on_cores(2):
+        prepare_together([CodeMaker(Variant(source, "k", (("N", n),)), None) for n in "12"], [90])
+    assert sorted(met) == [0, 1]
 
 
 def test_an_interrupt_stops_the_tools_of_all_threads(tmp_path):
