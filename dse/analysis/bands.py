@@ -60,11 +60,12 @@ def _log_widths(run: RunFolder, frame: pl.DataFrame, bottlenecks: Iterable[str])
     gpus, places = distinct_gpus(frame["gpu"].to_numpy())
     places, found = np.arange(len(gpus))[places], []
     for column in map(frame.get_column, bottlenecks):
-        present = column.unique().drop_nulls()
+        runs = column.rle().struct.unnest()  # neighbours mostly have the same
+        present = runs["value"].unique().drop_nulls()
         figures = gpu_figures(run, gpus, {"band_generation_scale", *(bands.BAND_OF[name] for name in present)})
         table = np.array([np.zeros(len(gpus)), *(bands.of_launch(name, figures) for name in present)])
-        rows = np.zeros(frame.height, np.uint8)
+        rows = np.zeros(runs.height, np.int64)
         for number, name in enumerate(present, 1):
-            rows += column.eq_missing(name).to_numpy().view(np.uint8) * np.uint8(number)
-        found.append(table.take(rows * np.int64(len(gpus)) + places))
+            rows[runs["value"].eq_missing(name).to_numpy()] = number * len(gpus)
+        found.append(table.take(rows.repeat(runs["len"].to_numpy()) + places))
     return found

@@ -1,5 +1,6 @@
 """Writing polars frames as they come, so that a table need not fit in memory."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,7 @@ from dse.errors import InputError
 
 _PAGE_ROWS = 10_000  # turned into text, and aligned, at a time
 _FEW_ROWS = 200  # are quicker one by one
+_QUOTED = re.compile(r'[,"\r\n]|^$')
 
 
 def print_frames(
@@ -52,11 +54,14 @@ def _print_csv(frames: Iterable[pl.DataFrame], file: TextIO) -> None:
 
 
 def _write_csv(frame: pl.DataFrame, file: IO[Any]) -> None:
+    """Each distinct text is looked at once. Polars would search every cell for what needs quotes."""
+    needs_quotes = False
     for column in (column for column in frame if column.dtype == pl.String):
-        texts = column.rle().struct.field("value").unique()  # a text mostly stands in many rows on end
+        texts = column.rle().struct.field("value").drop_nulls().unique().to_list()  # most stand in many rows on end
+        needs_quotes |= any(map(_QUOTED.search, texts))
         if safe := {text: as_csv(text) for text in texts if as_csv(text) != text}:
             frame = frame.with_columns(column.replace(safe))
-    frame.write_csv(file, include_header=False)
+    frame.write_csv(file, include_header=False, quote_style="necessary" if needs_quotes else "never")
 
 
 def _print_text(page: pl.DataFrame, file: TextIO) -> None:

@@ -92,7 +92,7 @@ def test_a_long_table_reads_as_a_short_one_would():
 
 
 def test_csv_in_many_frames_is_whole_and_in_order_and_a_failed_write_is_not_lost(tmp_path):
-    texts = [["a", "=1", None, 'b,"é"', "-2"][at // 3 % 5] for at in range(90)]
+    texts = [["a", "=1", None, "b,é", "-2", 'c"', "d\ne", None, "f"][at // 10] for at in range(90)]
     frame, expected = pl.DataFrame({"text": texts, "number": np.arange(90) / 4}), io.StringIO()
     print_rows(frame.columns, frame.to_dicts(), Format.CSV, expected)
     with (tmp_path / "rows.csv").open("w", newline="") as file:
