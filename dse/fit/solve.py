@@ -13,7 +13,7 @@ from dse.model.traffic import Caches
 
 # Each group's part of the loss. Within a group every kernel weighs the same.
 GROUP_WEIGHTS = {
-    "hopper": 28, "corpus": 96, "probes": 20, "generated": 40, "public": 12, "polybench": 15, "triton": 31,
+    "hopper": 28, "corpus": 112, "probes": 20, "generated": 40, "public": 12, "polybench": 15, "triton": 37,
     "asynchronous": 4,
 }  # fmt: skip
 WEIGHT = (

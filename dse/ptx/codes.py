@@ -100,6 +100,7 @@ LOOP = record(
     lossy_level="i4",  # from this level on, skipping leaves some needed value stale
     timed="i4",
     hides="?",  # its iterations read data that decides how long a loop inside it runs
+    bends="?",  # the work of an iteration need not lie on a straight line over their count
 )  # fmt: skip
 
 TRACKED = record(register="i4", step="i4", role="i4", comparison="i4", level="i4")

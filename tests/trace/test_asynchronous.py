@@ -6,10 +6,11 @@ import polars as pl
 import pytest
 
 import dse
+from dse.spec.launch import Buffer
 from dse.spec.load import load
 from dse.spec.space import spaces
 from dse.trace.build import build
-from tests.trace.predicted import KERNELS
+from tests.trace.predicted import KERNELS, predicted
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks" / "asynchronous"
 
@@ -93,3 +94,12 @@ def test_a_deeper_ring_hides_the_copies_as_on_the_card(tmp_path):
     points = run.validate(file.with_suffix(".csv"), points=True).sort("STAGES")
     gains = points.select(pl.col("time_s", "measured_s").first() / pl.col("time_s", "measured_s").last()).row(0)
     assert gains[0] == pytest.approx(gains[1], rel=0.2)
+
+
+def test_a_pipeline_that_is_written_out_keeps_its_copies_in_flight():
+    floats = Buffer("f32", 2**22)
+    looped, written_out = (
+        predicted("written_out.cu", "ring", floats, floats, grid=132, block=128, UNROLL=steps) for steps in (1, 16)
+    )
+    assert written_out.built.workload.path.copy_stages == pytest.approx(3)
+    assert written_out.time_s == pytest.approx(looped.time_s, rel=0.15)

@@ -149,3 +149,13 @@ def test_line_information_changes_no_count():
     assert marked.opcodes == plain.opcodes
     np.testing.assert_array_equal(marked.warp_counts, plain.warp_counts)
     assert {file.rpartition("/")[2] for file, line in marked.source_lines if line} == {"loops.cu"}
+
+
+@pytest.mark.parametrize("n", [300, 2000])
+@pytest.mark.parametrize(
+    ("entry", "stores"),
+    [("antidiagonals", lambda n: n * n), ("shrinking_squares", lambda n: n * (n + 1) * (2 * n + 1) / 6)],
+)
+def test_the_middle_does_not_stand_for_a_loop_whose_work_bends(entry, stores, n):
+    result = trace(compiled("loops.cu", OPTIMISED), entry, OUT, n)
+    assert total(result, STORES, "path_counts") == pytest.approx(stores(n), rel=0.03)

@@ -32,6 +32,7 @@ class LoopFacts(NamedTuple):
     lossy_level: int
     timed: int
     hides: bool
+    bends: bool
 
 
 class LoopAnalysis:
@@ -170,6 +171,23 @@ class LoopAnalysis:
         has_inner = self.called or any(block.loop is not self.loop for block in self.body)
         return bool(has_inner) and any(read.result in self.own_data for read in reads)
 
+    def _bends(self, exits: list[BasicBlock]) -> bool:
+        """As on the antidiagonals of a table, or on the shrinking squares of a factorisation."""
+
+        def follows_the_count(blocks: list[BasicBlock]) -> bool:
+            return any(item.result in self.affine for item in self._deciding(blocks))
+
+        inside = [block for block in self.body if len(block.successors) > 1 and block not in exits]
+        clamps = (item for item in self._deciding(inside) if item.code in (c.MINIMUM, c.MAXIMUM))
+        if any(self.affine.intersection(item.sources) for item in clamps):
+            return True
+        ways_out: dict[Loop, list[BasicBlock]] = defaultdict(list)
+        for block in inside:
+            if block.loop and block.loop is not self.loop and any(to not in block.loop for to in block.successors):
+                ways_out[block.loop].append(block)
+        following = [loop for loop, blocks in ways_out.items() if follows_the_count(blocks)]
+        return any(loop.parent in following for loop in following)
+
     def _is_answered(self, polled: list[Operation]) -> bool:
         """Whether a store that the waiting threads don't hold up could end the wait, in another block or function."""
         header, blocks = self.loop.header, self.dependences.blocks
@@ -220,6 +238,7 @@ class LoopAnalysis:
             lossy_level=min([c.UNNEEDED, *stale, *(write.level for write in self.writes)]),
             timed=self._timed(leaving, has_count=bool(exit_tests)),
             hides=self._hides(),
+            bends=self._bends(exits),
         )
 
 

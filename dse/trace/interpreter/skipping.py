@@ -17,6 +17,7 @@ from dse.trace.interpreter.state import Loops, Registers
 _NEVER = 1 << 60
 _SHORT_LOOP = 40  # iterations
 _LONGEST_WINDOW = 32
+_BENT_STRETCHES = 8  # where the middle of a loop does not stand for the rest
 # Efforts. Each shrinks as the block's own effort passes multiples of _STRAIN, which keeps nested loops cheap.
 _WINDOW_EFFORT = 60_000
 _SETTLING_EFFORT = 20_000
@@ -131,11 +132,14 @@ def _plan(state: Any, loop: Any, progress: Any, tracked: np.ndarray, registers: 
     progress.phase, progress.countdown = s.OBSERVING, progress.iterations
     if stretch == _NEVER or (loop.data_exit and (state.effort - progress.entry_effort) * strain < _DATA_EXIT_EFFORT):
         return
+    counting = state.mode == s.COUNTING
+    if loop.bends and counting:
+        progress.longest_stretch = progress.longest_stretch or max(_SHORT_LOOP, stretch // _BENT_STRETCHES)
+        stretch = min(stretch, progress.longest_stretch)
     progress.countdown = stretch + 2
     if loop.hides and state.effort < state.search_effort:
         progress.countdown = min(stretch + 2, _SHORT_LOOP)
         return
-    counting = state.mode == s.COUNTING
     lossy = loop.lossy_level <= (c.STEERS if counting else c.ADDRESSES)
     brief = state.mode == s.PREVIEWING or (counting and loop.straight and not lossy)
     window = 1 if brief else 2
@@ -163,7 +167,7 @@ def _plan(state: Any, loop: Any, progress: Any, tracked: np.ndarray, registers: 
 @compiled
 def enter(state: Any, progress: Any) -> None:
     progress.phase, progress.countdown, progress.iterations, progress.entry_effort = s.OBSERVING, 1, 0, state.effort
-    progress.released, progress.idle, progress.lanes = False, 0, 0
+    progress.released, progress.idle, progress.lanes, progress.longest_stretch = False, 0, 0, 0
     for counter in range(3):
         progress.weight[counter] = 1
 

@@ -86,7 +86,9 @@ class Machine:
                 walk.paths[row] += timeline.paths[block]
                 walk.cycles[row] += timeline.cycles[block]
                 walk.beside_cycles[row] += beside_cycles
-                if not multiplying.isdisjoint(flow.nests[block]):
+                if not multiplying.isdisjoint(flow.nests[block]) or (
+                    block in timeline.unrolled and self._multiplies(block)
+                ):
                     walk.between_cycles[row] += timeline.cycles[block] - beside_cycles
             self._walks[launch_units] = walk
         return self._walks[launch_units]

@@ -51,6 +51,7 @@ _SHARED_BYTES_PER_CYCLE = 2  # for each lane, on the way back to one scheduler's
 _BRANCH_OVERLAP_CYCLES = 3  # of a taken branch's stated stall, which `lat_branch` includes; measured on an H100
 _ASYNC_SCOREBOARD = 0
 _MOST_GROUPS = 8  # of products, that a wait can leave in flight
+_FEWEST_UNROLLED_TRIPS = 4  # with copies in flight; fewer may be the start or the end of a loop's pipeline
 _FURTHER_SWEEPS = 2  # until a queue of products is in its steady state
 
 Position = tuple[int, int]  # a block, and an instruction in it
@@ -152,9 +153,15 @@ class Timeline:
             wait_for = [load for load in wait.awaited if load not in steady or (body and load[0] not in body)]
             if wait_for and flow.loops:
                 self.waits.insert(0, replace(wait, awaited=wait_for, groups_ahead=0, is_copy=False))
+        outside = [wait for wait in self.waits if wait.is_copy and not wait.lines and not flow.nests[wait.block]]
+        is_pipeline = sum(wait.groups_ahead > 0 for wait in outside) >= _FEWEST_UNROLLED_TRIPS
+        self.unrolled = {wait.block for wait in outside if is_pipeline}  # the blocks of a loop that was written out
         for wait in [wait for wait in self.waits if wait.is_copy]:
             if not (nest := flow.nests[wait.block]):
-                wait.is_copy, wait.groups_ahead = False, 0
+                if wait.block in self.unrolled:
+                    self._look_back(wait, self.unrolled)
+                else:
+                    wait.is_copy, wait.groups_ahead = False, 0
                 continue
             self._look_back(wait, flow.loops[nest[-1]])
             if wait.lines and wait.groups_ahead:  # an empty ring has to fill, each time that its own warps begin it

@@ -55,3 +55,14 @@ KERNEL tangled(Out out, int n) {
 KERNEL endless(Out out) { while (true) out[0] = 0; }
 KERNEL overshoots(Out out) { for (volatile unsigned k = 0; k != 7; k += 2) out[0] = 0; }
 KERNEL unanswered(volatile int* flag) { while (!flag[0]) {} flag[1] = 1; }
+
+KERNEL antidiagonals(Out out, int n) {
+    for (int d = 0; d < 2 * n - 1; d++)
+        for (int i = max(0, d - n + 1); i <= min(d, n - 1); i++) out[i] = 0;
+}
+
+KERNEL shrinking_squares(Out out, int n) {
+    for (int k = 0; k < n; k++)
+        for (int i = k; i < n; i++)
+            for (int j = k; j < n; j++) out[j] = 0;
+}
