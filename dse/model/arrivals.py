@@ -7,7 +7,7 @@ import numpy as np
 
 from dse.model.retention import LINES, SECTORS, STORES
 from dse.model.traffic import Caches
-from dse.workload.record import IN_ORDER, LINE_BYTES, SECTOR_BYTES, WARP_THREADS, Streams
+from dse.workload.record import IN_ORDER, LINE_BYTES, LOCAL, SECTOR_BYTES, WARP_THREADS, Streams
 
 TINY = 1e-9
 LINE_SECTORS = LINE_BYTES // SECTOR_BYTES
@@ -49,7 +49,9 @@ def unmerged_shares(
     in_burst = np.clip(gpu.burst_merging_lines * burst_share * narrowness, 0, 1)
     repeated = np.minimum(last.partial, asked[STORES] - last.store_sectors)
     adjoining = np.minimum(last.adjoining, repeated)
-    later = joining * (adjoining + gpu.apart_merging_share * (repeated - adjoining))
+    # A thread comes back to its local memory only after other work.
+    apart_share = gpu.apart_merging_share * (last.route != LOCAL)
+    later = joining * (adjoining + apart_share * (repeated - adjoining))
     merged = in_burst * repeated + (1 - in_burst) * later
     completed_share = in_burst * (1 - last.unfilled) * np.minimum(1, 2 * repeated / np.maximum(last.partial, TINY))
     return 1 - merged / np.maximum(asked[STORES], TINY), 1 - completed_share

@@ -1,8 +1,8 @@
 """Blocks and warps that differ in their work."""
 
 from dse.model.occupancy import Residency
-from dse.model.ops import equation, maximum, minimum, sqrt
-from dse.model.pipes import ONE, ZERO, Pipes
+from dse.model.ops import equation, maximum, minimum, sqrt, where
+from dse.model.pipes import ONE, TINY, ZERO, Pipes
 from dse.workload.record import Shape, Values
 
 
@@ -22,5 +22,10 @@ def tail(shape: Shape, gpu: Pipes) -> Values:
 
 @equation
 def imbalance(shape: Shape, sm_blocks: Values, gpu: Pipes) -> Values:
-    """The work of a wave on the busiest SM, beyond the mean and over it. Each has a few random draws."""
-    return minimum(shape.heaviest_block - ONE, gpu.sm_deviations * shape.block_spread / sqrt(sm_blocks))
+    """The work of a wave on the busiest SM, beyond the mean and over it. Each has a few random draws.
+
+    Blocks that are all but empty are no draws: they leave at once, and others take their places.
+    """
+    empty_share = where(shape.light_blocks > ZERO, ONE - shape.light_work / maximum(shape.light_blocks, TINY), ZERO)
+    drawn_share = ONE - (empty_share * empty_share) * (empty_share * empty_share)
+    return drawn_share * minimum(shape.heaviest_block - ONE, gpu.sm_deviations * shape.block_spread / sqrt(sm_blocks))

@@ -77,6 +77,7 @@ OPERATION = record(
     site="i4",
     level="i4",
     flushes="?",  # a subnormal result becomes zero before it is rounded; so do the operands of an atomic
+    checked="?",  # a division or a root whose machine code takes a slow path if a is zero
     temporary="?",  # the result dies in its basic block, so idle lanes need not keep their values
     polls="?",  # volatile or atomic
     cooperates="?",  # it reads what the kernel's own threads are meant to write: a flag, a lock or a common counter

@@ -1,7 +1,7 @@
 """How many of the bits of a launch's data change from one value to the next, since only those take energy.
 
 What is loaded is judged by a sample of each buffer. What is computed and stored is judged by running one block with
-every value.
+every value, which also shows where zeros are divided.
 """
 
 import functools
@@ -15,7 +15,7 @@ from dse.spec.fill import converted
 from dse.spec.launch import Buffer
 from dse.trace.filling import reader
 from dse.trace.interpreter import state as s
-from dse.trace.records import BUFFER_SHIFT, GLOBAL_SPACE, TEXTURE_SPACE, Accesses, BlockSample
+from dse.trace.records import BUFFER_SHIFT, GLOBAL_SPACE, TEXTURE_SPACE, Accesses, BlockSample, SlowPath
 from dse.trace.runner import Runner
 from dse.workload.record import RANDOM_TOGGLES, SECTOR_BYTES, Shape
 
@@ -27,19 +27,20 @@ _BITS = np.zeros(max(TYPES.values()) + 1, np.int64)
 _BITS[c.F16 :] = [width(type) for type in range(c.F16, len(_BITS))]
 
 
-def activity(runner: Runner, sample: BlockSample, lane_counts: np.ndarray) -> dict[str, float]:
-    """Fields of the shape. `lane_counts` has the lanes that run each basic block."""
+def follow(runner: Runner, sample: BlockSample, counts: np.ndarray) -> tuple[dict[str, float], tuple[SlowPath, ...]]:
+    """Fields of the shape, and the slow paths that zeros take. `counts` has a row for each basic block."""
     usual, program = Shape(), runner.program.whole
     loaded, load_share = _loaded(runner, sample.accesses)
     if program is None:
-        return {"data_activity": loaded}
+        return {"data_activity": loaded}, ()
     kind, bits = _watched(program.operations)
     tallies = np.zeros(len(kind), s.TOGGLES)
     tallies["mask"] = np.where(bits < 64, (1 << bits) - 1, -1)
     tallies["unit"] = _SIZES * kind + np.log2(bits.clip(8) // 8)
     runner.follow(sample.index, tallies)
 
-    runs = np.repeat(lane_counts, program.blocks["end_operation"] - program.blocks["first_operation"])
+    counts = np.repeat(counts, program.blocks["end_operation"] - program.blocks["first_operation"], axis=0)
+    runs = counts[:, s.LANES]
     seen = tallies["bits"] / np.maximum(tallies["runs"] * bits * RANDOM_TOGGLES, 1e-30)
     is_doubtful = tallies["origins"] & _doubtful_origins(runner) != 0
 
@@ -49,11 +50,19 @@ def activity(runner: Runner, sample: BlockSample, lane_counts: np.ndarray) -> di
         own = np.where(tallies["runs"] > 0, np.maximum(seen, is_doubtful * default * loaded), default)
         return float((weights * own).sum() / weights.sum()) if weights.any() else default * loaded
 
-    return {
+    activities = {
         "real_activity": mean(_REALS, usual.real_activity),
         "integer_activity": mean(_INTEGERS, usual.integer_activity),
         "data_activity": load_share * loaded + (1 - load_share) * mean(_STORES, usual.data_activity),
     }
+    # Local memory holds what the thread itself has computed.
+    is_sure = tallies["origins"] & _doubtful_origins(runner) & ~(1 << c.LOCAL) == 0
+    shares = is_sure * tallies["zero_warps"] / np.maximum(tallies["warps"], 1e-30)
+    return activities, tuple(
+        SlowPath(each["code"] == c.SQRT, each["type"] == c.F64, *(shares[at] * counts[at, [s.WARPS, s.PATH]]).tolist())
+        for at in np.flatnonzero(shares)
+        for each in [program.operations[at]]
+    )
 
 
 def _watched(operations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

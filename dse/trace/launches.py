@@ -11,7 +11,7 @@ from dse.ptx.lowering.functions import describe
 from dse.ptx.lowering.program import Program, lower
 from dse.spec.launch import Launch
 from dse.trace import sampling
-from dse.trace.activity import activity
+from dse.trace.activity import follow
 from dse.trace.interpreter import state as s
 from dse.trace.records import BlockSample, Idle, Note, Retry, Trace
 from dse.trace.runner import Runner
@@ -55,7 +55,8 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
     if runner.is_steered_by(c.SHARED) and _of_kind(program, c.SIGNAL).any():
         runner.caveats.append(_UNWRITTEN)
     warnings = runner.warnings()
-    trace = replace(trace, activity=activity(runner, samples[0], census.means[:, s.LANES]))
+    activity, slow_paths = follow(runner, samples[0], census.means)
+    trace = replace(trace, activity=activity, slow_paths=slow_paths)
     return replace(trace, neighbours=neighbours, run=run, warnings=warnings, stragglers=stragglers, straggler=straggler)
 
 

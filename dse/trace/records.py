@@ -70,6 +70,15 @@ class Idle(NamedTuple):
     slept_ns: float = 0.0
 
 
+class SlowPath(NamedTuple):
+    """A division of zero, or its root."""
+
+    is_root: bool
+    is_double: bool
+    warps: float  # that take it
+    on_path: float  # the times that the slowest warp does
+
+
 @dataclass(frozen=True)
 class Trace:
     """A launch's PTX as executed. Arrays have one entry for each instruction, and counts are means over the grid."""
@@ -102,6 +111,7 @@ class Trace:
     stragglers: np.ndarray | None = None  # which of the counted blocks are rare and far longer than the rest
     straggler: "Trace | None" = None  # the longest of those, as a grid of its own
     activity: dict[str, float] = field(default_factory=dict)  # fields of the shape
+    slow_paths: tuple[SlowPath, ...] = ()
 
 
 class Round(NamedTuple):

@@ -86,6 +86,7 @@ def _real(at: Context, a: int, *others: int) -> int:
     out, type, mode = at.out, at.type, _rounding(at)
     if type == c.F64 and "approx" in at.modifiers and "ftz" in at.modifiers:
         a = out.immediate(c.AND, a, -1 << 32)
+    checked = "rn" in at.modifiers
     match at.base:
         case "neg":
             return out.negate(a, type)
@@ -108,7 +109,10 @@ def _real(at: Context, a: int, *others: int) -> int:
             return out.emit(c.SELECT, out.real(c.REAL_MULTIPLY, type, a, zero), quotient, is_huge)
         case "div":
             flushes = "ftz" in at.modifiers and type == c.F32
-            return out.emit(c.REAL_DIVIDE, a, *others, type=type, source_type=type, mode=mode, flushes=flushes)
+            how = {"type": type, "source_type": type, "mode": mode, "flushes": flushes, "checked": checked}
+            return out.emit(c.REAL_DIVIDE, a, *others, **how)
+        case "sqrt":
+            return out.emit(c.SQRT, a, type=type, source_type=type, mode=mode, checked=checked)
     return out.real(_REAL_CODES[at.base], type, a, *others, mode=mode)
 
 

@@ -58,6 +58,7 @@ class Operation:
     site: int = 0
     level: int = UNNEEDED
     flushes: bool = False
+    checked: bool = False
     temporary: bool = False
     polls: bool = False
     cooperates: bool = False

@@ -12,7 +12,7 @@ from dse.trace.interpreter.counting import count_sleep, count_work
 from dse.trace.interpreter.logging import log_access, log_by_lane
 from dse.trace.interpreter.memory import copy_boxes, load, locate, store, update
 from dse.trace.interpreter.state import COUNTING, FOLLOWING, GUESSED, LOGGING, WARPS, Log, Memory, Registers
-from dse.trace.interpreter.toggling import count_toggles
+from dse.trace.interpreter.toggling import count_toggles, count_zeros
 
 
 @compiled
@@ -133,6 +133,8 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
                 state.extents[operation.mode, lane] = values[operation.c, lane]
             origins[operation.result] = state.origins
             continue
+        if operation.checked and state.mode == FOLLOWING:
+            count_zeros(state, log.toggles[number], values[operation.a], np.int64(operation.type))
         alike = uniform[operation.a] and uniform[operation.b] and uniform[operation.c] and guard == c.ZERO
         if code == c.LOAD_VALUE:
             alike = alike and locate(operation, bases[leader], len(memory.regions))[0] != c.LOCAL

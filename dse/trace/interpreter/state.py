@@ -86,8 +86,9 @@ SITE = record(steps="i8", reached="f8", requests="f8", logged="f8", noted=("f8",
 ROW = record(
     site="i4", space="i1", kind="i1", word_bytes="i1", warp="i1", step="i4", mask="u4", weight="f8", clock="f8"
 )
-# Of an operation: which bits of its value count, and how many of them changed in a lane, over all its runs
-TOGGLES = record(mask="i8", unit="i8", bits="f8", runs="f8", origins="i8")
+# Of an operation: which bits of its value count, and how many of them changed in a lane, over all its runs.
+# If it is `checked`, also the warps that ran it and those that met a zero
+TOGGLES = record(mask="i8", unit="i8", bits="f8", runs="f8", origins="i8", warps="f8", zero_warps="f8")
 OUTCOME = record(work="f8", work_sway="f8", lane_work="f8", requests="f8", path="f8", last_shortfall="f8", effort="i8")
 
 

@@ -1,11 +1,12 @@
-"""Counts the bits that change from one value to the next, since only those take energy."""
+"""What a block's values show: the bits that change, which take energy, and the zeros that slow a division."""
 
 from typing import Any
 
 import numpy as np
 
-from dse.ptx.meaning.bits import compiled, count_ones
-from dse.trace.interpreter.state import LANES
+from dse.ptx import codes as c
+from dse.ptx.meaning.bits import compiled, count_ones, has
+from dse.trace.interpreter.state import LANES, WARPS
 
 
 @compiled
@@ -27,3 +28,15 @@ def count_toggles(state: Any, tally: Any, row: np.ndarray) -> None:
     if paired or repeated:
         tally.bits += weight * max(beside / max(1, count_ones(paired)), before / max(1, count_ones(repeated)))
         tally.runs += weight
+
+
+@compiled
+def count_zeros(state: Any, tally: Any, row: np.ndarray, type: int) -> None:
+    """Thread 0 is left out, since its index makes zeros that no other warp has."""
+    magnitude = (1 << 63) - 1 if type == c.F64 else (1 << 31) - 1
+    for warp in range(state.first_lane >> 5, state.end_lane >> 5):
+        met = False
+        for lane in range(max(1, 32 * warp), 32 * warp + 32):
+            met |= has(state.guarded, lane) and not row[lane] & magnitude
+        tally.warps += state.weight[WARPS] * (state.guarded[warp] != 0)
+        tally.zero_warps += state.weight[WARPS] * met

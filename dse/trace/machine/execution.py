@@ -15,6 +15,7 @@ from dse.trace.machine.frequency import Estimator, Frequency
 from dse.trace.machine.memory import MemoryCode, MemoryUse
 from dse.trace.machine.outline import Counts, Outline
 from dse.trace.machine.ports import register_stalls
+from dse.trace.machine.slow_paths import with_slow_paths
 from dse.trace.machine.timeline import Timeline, Wait, latencies_of
 from dse.trace.machine.units import Product, Units
 from dse.trace.records import Execution, Trace
@@ -115,6 +116,7 @@ class Machine:
         timeline = walk.timeline
         mix = _with_products(Mix(*(warps @ self._mixes).tolist()), products.values())
         path, own_cycles = Path(*(path_runs @ walk.paths).tolist()), float(path_runs @ walk.cycles)
+        mix, path = with_slow_paths(mix, path, trace.slow_paths)
         memory = MemoryUse(self._memory, frequencies, counts)
         spill_loads, spill_stores = memory.spilled_words("LDL"), memory.spilled_words("STL")
 

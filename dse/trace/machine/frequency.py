@@ -133,6 +133,12 @@ class Estimator:
             for op in self._known(code.blocks[block]):
                 copies[op.line, op.opcode][self.region_of[block], self._trust(op)] += 1
 
+        # An expansion repeats some opcodes, so its rarest tells how many copies of it a region has.
+        expansions: dict[tuple[int, int], int] = {}
+        for (line, _), found in copies.items():
+            for (region, _), count in found.items() if self.outline.instructions[line].base in _EXPANDED else ():
+                expansions[line, region] = min(count, expansions.get((line, region), count))
+
         numbers: dict[_Placement, int] = {}
         weights: Counter[tuple[int, Trust, int, int, int | None]] = Counter()
         merging = self._merging_blocks(code)
@@ -140,7 +146,7 @@ class Estimator:
             line = self.outline.first_line(self.outline.block_of[ptx_line])  # a block's lines have one count
             by_region: Counter[int] = Counter()
             for (region, _), count in found.items():
-                by_region[region] += count
+                by_region[region] += expansions.get((ptx_line, region), count)
             placement = self._place(line, by_region)
             number = numbers.setdefault(placement, len(numbers))
             rivals = {region for level in placement.levels if level.rivals > 1 for region in level.regions}
