@@ -54,7 +54,10 @@ def test_variants_compile_side_by_side(tmp_path, monkeypatch):
     assert sorted(met) == [0, 1]
 
 
-def test_an_interrupt_stops_the_tools_of_all_threads(tmp_path):
+def test_an_interrupt_stops_the_tools_of_all_threads(tmp_path, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+
     def wait_in_a_tool(name):
         toolchain.run(["sh", "-c", f"echo $$ > {name}; mv {name} {name}.pid; exec sleep 60"], tmp_path)
 
