@@ -92,6 +92,7 @@ class Demand(NamedTuple):
     delaying_bytes: Values  # that hold up the others' reads
     hottest_atomics: Values
     atomic_sectors: Values
+    flush_share: Values
 
 
 @equation
@@ -330,4 +331,5 @@ def demand(
         atomic_sectors=tries
         * (requests.atomic_sectors + gpu.atomic_request_sectors * requests.global_atomics)
         * (ONE + gpu.atomic_fetch_cost * fetching_share),
+        flush_share=where(requests.shared_atomics * path.barriers > ZERO, gpu.flush_share, ZERO),
     )

@@ -125,6 +125,7 @@ class Pipes(NamedTuple):
     cold_instructions: Values
     fence_latencies: Values
     atomic_fetch_cost: Values
+    flush_share: Values
     swap_latencies: Values
     lock_latencies: Values
     swap_tries: Values

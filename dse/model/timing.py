@@ -209,7 +209,10 @@ def _kernel_cycles(block: Demand, gpu: Speeds) -> Values:
         block.last_wave_blocks / block.wave_blocks * full_wave + f32(0.5), maximum(last_over_mwp, last_over_cwp[1])
     )
     last_wave = last_wave + block.drift_share * (streaming - last_wave)
-    waves_cycles = (block.full_waves * full_wave + last_wave + block.tail) * latency_cycles
+    # Blocks that have summed in shared memory all hand their sums on at the end.
+    wave_atomics = minimum(block.blocks, block.wave_blocks) * _atomic_cycles(block, gpu) * per_latency
+    flush = block.flush_share * minimum(ONE, wave_atomics)
+    waves_cycles = (block.full_waves * full_wave + last_wave + block.tail + flush) * latency_cycles
 
     # Light blocks that lie together may finish faster than they can be started.
     dispatch_cycles = block.blocks * gpu.dispatch_cycles + latency_cycles
