@@ -10,7 +10,7 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from pathlib import Path
@@ -107,14 +107,12 @@ def run(
             start_new_session=True,
         ) as tool,
     ):
-        running = _tools.get(set())
         try:
-            running.add(tool.pid)
-            said = "".join(filter(None, tool.communicate(timeout=TIME_LIMIT_S)))
+            with stoppable(tool.pid):
+                said = "".join(filter(None, tool.communicate(timeout=TIME_LIMIT_S)))
         except subprocess.TimeoutExpired:
             raise CompileError(f"compiling passed the time limit of {TIME_LIMIT_S} s") from None
         finally:
-            running.discard(tool.pid)
             if tool.returncode is None:
                 _stop(tool.pid)
     if -tool.returncode in STOPPING_SIGNALS or "No space left on device" in said:
@@ -133,19 +131,34 @@ def on_cores(count: int) -> Iterator[None]:
         _cores.reset(token)
 
 
+@contextlib.contextmanager
+def stoppable(tool: int) -> Iterator[None]:
+    """While a thread on a spare core waits for this process, so that an interrupt can end both."""
+    running = _tools.get(set())
+    running.add(tool)
+    try:
+        yield
+    finally:
+        running.discard(tool)
+
+
 def map_on_spare_cores(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
     """For work that mostly waits for tools."""
-    if _cores.get() == 1:
-        return list(map(function, items))
+    return list(map(function, items) if _cores.get() == 1 else on_threads(function, items, _cores.get()))
+
+
+def on_threads(function: Callable[[Any], Result], items: Sequence[Any], threads: int) -> Generator[Result, None, None]:
+    """In the order of the items."""
     tools: set[int] = set()
-    pool = ThreadPoolExecutor(_cores.get(), initializer=_tools.set, initargs=(tools,))
+    pool = ThreadPoolExecutor(threads, initializer=_tools.set, initargs=(tools,))
     results = []
     try:
         for item in items:
             results.append(pool.submit(function, item))
-        while wait(results, _POLL_S).not_done:  # under Polars's handler, Ctrl-C ends no wait
-            pass
-        return [result.result() for result in results]
+        for result in results:
+            while wait([result], _POLL_S).not_done:  # under Polars's handler, Ctrl-C ends no wait
+                pass
+            yield result.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         while not all(result.done() for result in results):  # after Ctrl-C, which reaches only this thread

@@ -171,6 +171,8 @@ class _Driver:
         done = 0
         self._report(name, done, len(items))
         parts = [partial(work, self._handle, items[start : start + each]) for start in range(0, len(items), each)]
-        for units in self._pool.run(parts, threaded=work is tasks.compute):
+        in_triton = work is tasks.build and any(space.kernel.is_triton for space in self._plan.spaces.values())
+        finished = self._pool.run_side_by_side(parts) if in_triton else self._pool.run(parts, work is tasks.compute)
+        for units in finished:
             done += units
             self._report(name, done, len(items))

@@ -1,6 +1,7 @@
 """Where tasks run: in this process and its threads while that is quicker, and otherwise on Dask."""
 
 import contextlib
+import operator
 import os
 import queue
 import shutil
@@ -23,6 +24,7 @@ ASKED_FOR_SHARE = 0.05  # of that much work is enough where the user gave --work
 # Modelling is mostly in arrays, so a few threads share it nearly as well as processes, and start at once.
 MOST_THREADS, WORTH_THREADS_S = 4, 0.1
 MOST_TOOLS = 8  # compilers at once, while this process works alone
+MOST_SIDE_BY_SIDE = 32  # tasks that mostly wait for a compiler; more are worth workers, which also share the tracing
 THREADED_FACTOR = 15  # it then takes so many times the work to be worth workers
 FIRST_TASK_EXTRA_S = 10.0  # that it may spend on imports and on Numba
 IN_FLIGHT_PER_THREAD = 3
@@ -120,6 +122,13 @@ class Workers(contextlib.ExitStack):
                     yield from self._on_threads(waiting)
         if waiting:
             yield from self._on_dask(waiting)
+
+    def run_side_by_side(self, tasks: Sequence[Task]) -> Iterator[int]:
+        """As `run`, for tasks that keep another process busy. Threads start at once."""
+        is_small = 1 < len(tasks) <= MOST_SIDE_BY_SIDE and 1 < self._cores <= MOST_THREADS
+        if self._placement.local and not self._client and is_small:
+            return toolchain.on_threads(operator.call, tasks, self._cores)
+        return self.run(tasks)
 
     def _on_threads(self, waiting: deque[Task]) -> Iterator[int]:
         pool = ThreadPoolExecutor(min(self._cores, MOST_THREADS))

@@ -11,7 +11,6 @@ import select
 import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +51,7 @@ def ask(source: Path, cc: int, afresh: bool = False, **request: Any) -> dict[str
     key = digest(json.dumps(request))
     answer = None if afresh else toolchain.recall("triton", key)
     if answer is None:
-        answer = _SERVER.answer(request | {"source": str(source)})
+        answer = _answer(request | {"source": str(source)})
         if "bad input" in answer:  # not kept: installing a package may mend it
             raise InputError(answer["bad input"])
         if "is not defined" not in answer.get("failure", ""):
@@ -67,29 +66,29 @@ class _Server:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
         atexit.register(self._stop)
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        with self._lock:
-            process = self._process or self._start()
-            assert process.stdin and process.stdout
-            self._log.truncate(self._log.seek(0))
-            line = b""
-            try:
-                process.stdin.write(json.dumps(request).encode() + b"\n")
-                process.stdin.flush()
-                if not select.select([process.stdout], [], [], toolchain.TIME_LIMIT_S)[0]:
-                    raise CompileError(f"compiling passed the time limit of {toolchain.TIME_LIMIT_S} s")
-                if not (line := process.stdout.readline()):
-                    raise self._death(process.wait())
-            finally:
-                if not line:
-                    self._stop()
-            answer = json.loads(line)
-            if "PassManager::run failed" in answer.get("failure", ""):  # MLIR gives the cause only in its log
-                answer["failure"] = self._complaint() or answer["failure"]
-            return answer
+        process = self._process or self._start()
+        assert process.stdin and process.stdout
+        self._log.truncate(self._log.seek(0))
+        line = b""
+        try:
+            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
+            with toolchain.stoppable(process.pid):
+                is_ready = select.select([process.stdout], [], [], toolchain.TIME_LIMIT_S)[0]
+            if not is_ready:
+                raise CompileError(f"compiling passed the time limit of {toolchain.TIME_LIMIT_S} s")
+            if not (line := process.stdout.readline()):
+                raise self._death(process.wait())
+        finally:
+            if not line:
+                self._stop()
+        answer = json.loads(line)
+        if "PassManager::run failed" in answer.get("failure", ""):  # MLIR gives the cause only in its log
+            answer["failure"] = self._complaint() or answer["failure"]
+        return answer
 
     def _start(self) -> "subprocess.Popen[bytes]":
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
@@ -125,4 +124,16 @@ class _Server:
         return CompileError(f"Triton crashed: {self._complaint(otherwise_last=True)}")
 
 
-_SERVER = _Server()
+_IDLE: list[_Server] = []
+
+
+def _answer(request: dict[str, Any]) -> dict[str, Any]:
+    """Threads that ask at the same time each get a server."""
+    try:
+        server = _IDLE.pop()
+    except IndexError:
+        server = _Server()
+    try:
+        return server.answer(request)
+    finally:
+        _IDLE.append(server)
