@@ -53,7 +53,7 @@ def tls(queue: str, shared: Path) -> Iterator[Any]:
     import dask
     from distributed import Security
 
-    jobqueue()
+    jobqueue()  # for its settings
     if dask.config.get("distributed.comm.require-encryption", None):
         yield Security()
         return

@@ -8,7 +8,6 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -120,6 +119,7 @@ class Workers(contextlib.ExitStack):
                 self.expect(left_s, threaded)
                 if threaded and not self._client and self._cores > 1 and left_s > WORTH_THREADS_S:
                     yield from self._on_threads(waiting)
+                    return
         if waiting:
             yield from self._on_dask(waiting)
 
@@ -127,16 +127,11 @@ class Workers(contextlib.ExitStack):
         """As `run`, for tasks that keep another process busy. Threads start at once."""
         is_small = 1 < len(tasks) <= MOST_SIDE_BY_SIDE and 1 < self._cores <= MOST_THREADS
         if self._placement.local and not self._client and is_small:
-            return toolchain.on_threads(operator.call, tasks, self._cores)
+            return self._on_threads(tasks)
         return self.run(tasks)
 
-    def _on_threads(self, waiting: deque[Task]) -> Iterator[int]:
-        pool = ThreadPoolExecutor(min(self._cores, MOST_THREADS))
-        try:
-            for future in as_completed([pool.submit(waiting.popleft()) for _ in range(len(waiting))]):
-                yield future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def _on_threads(self, tasks: Sequence[Task]) -> Iterator[int]:
+        return toolchain.on_threads(operator.call, tasks, min(self._cores, MOST_THREADS))
 
     def _on_dask(self, waiting: deque[Task]) -> Iterator[int]:
         from distributed import KilledWorker

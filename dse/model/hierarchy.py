@@ -70,6 +70,7 @@ class Hierarchy:
         fields = work.streams._asdict().items()
         self.last = Streams(*(self._each(field[..., -1] if name in CURVES else field) for name, field in fields))
         self.asked = self.tables.older[..., 0].T.take(self.which_used, axis=-1)
+        self.store_lines = self._each(work.streams.store_lines[..., 0])
         self.blocks = self._each(work.shape.blocks)
 
     def traffic(self, caches: Caches) -> Traffic:
@@ -84,7 +85,7 @@ class Hierarchy:
         l2 = self._through_l2(sm)
         has_l2 = self.has_l2
         plain = has_l2 & (s.route != ATOMICS)  # atomics have a rate of their own
-        store_lines = self._each(self.work.streams.store_lines[..., 0])
+        store_lines = self.store_lines
         read_slots = np.maximum(sm.read_sectors, gpu.l2_request_sectors * sm.read_requests)
         new_share = self._each(self.work.streams.new_sectors[..., NEIGHBOURS_KNOT])
         line_share = sm.read_sectors * SECTOR_BYTES / np.maximum(sm.read_requests * LINE_BYTES, TINY)
@@ -245,9 +246,7 @@ class Hierarchy:
         lone_reads = np.maximum(scattered, lone_share * np.maximum(read_again, written_again))
         lone_writes = np.maximum(scattered, lone_share * written_again)
         # Both sectors of a piece go out together.
-        whole_sectors = (asked[STORES] - s.partial) / np.maximum(
-            self._each(self.work.streams.store_lines[..., 0]), TINY
-        )
+        whole_sectors = (asked[STORES] - s.partial) / np.maximum(self.store_lines, TINY)
         write_cost = self.gpu.lone_write_cost / np.clip(whole_sectors, 1, PIECE_BYTES / SECTOR_BYTES)
         return lone_reads * (1 - sm.whole_lines) * l2.read_bytes + write_cost * lone_writes * l2.write_bytes
 

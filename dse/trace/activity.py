@@ -58,10 +58,11 @@ def follow(runner: Runner, sample: BlockSample, counts: np.ndarray) -> tuple[dic
     # Local memory holds what the thread itself has computed.
     is_sure = tallies["origins"] & _doubtful_origins(runner) & ~(1 << c.LOCAL) == 0
     shares = is_sure * tallies["zero_warps"] / np.maximum(tallies["warps"], 1e-30)
+    slow = np.flatnonzero(shares)
+    slow_runs = shares[slow, np.newaxis] * counts[slow][:, [s.WARPS, s.PATH]]
     return activities, tuple(
-        SlowPath(each["code"] == c.SQRT, each["type"] == c.F64, *(shares[at] * counts[at, [s.WARPS, s.PATH]]).tolist())
-        for at in np.flatnonzero(shares)
-        for each in [program.operations[at]]
+        SlowPath(operation["code"] == c.SQRT, operation["type"] == c.F64, *taken)
+        for operation, taken in zip(program.operations[slow], slow_runs.tolist(), strict=True)
     )
 
 
