@@ -14,10 +14,11 @@ from dse.cache import cache_folder, digest
 PRECOMPILED = Path(__file__).parent / "precompiled"  # setup.py fills it
 
 
-def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
+def compiler(*source_files: str | Path, allocates: bool = True) -> Callable[[Callable[..., Any]], Any]:
     """A decorator like `numba.njit`, for functions whose code and constants all come from `source_files`.
 
     Numba's own cache notices an edit only to the file of the function itself, so the folder is keyed on them all.
+    Functions that make no array can do without counting references, which is dear in a loop that takes views.
     """
     import numba
     from numba.core.caching import IndexDataCacheFile
@@ -29,12 +30,13 @@ def compiler(*source_files: str | Path) -> Callable[[Callable[..., Any]], Any]:
             draft.rename(folder)
         shutil.rmtree(draft, ignore_errors=True)
     folder.mkdir(exist_ok=True)
+    options: Any = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": allocates}
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         config: Any = numba.config
         before, config.CACHE_DIR = config.CACHE_DIR, str(folder)
         try:
-            compiled: Any = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+            compiled: Any = numba.njit(**options)(function)
         finally:
             config.CACHE_DIR = before
         # Numba's own index is tied to the path and the date of the file, which installing changes.

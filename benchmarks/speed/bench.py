@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from commands import first_runs, questions, small_commands, ten_times_the_questions
+from commands import first_runs, questions, small_commands, ten_times_the_questions, triton_sweeps
 from timing import HERE, MIB, Command, Figure, baseline_points_per_s, quickest, today
 
 from dse.spec.load import load
@@ -142,7 +142,8 @@ def assembly() -> Iterator[Figure]:
     yield Figure("  double-precision ones and conversions", len(doubles), "<= 0", "")
 
 
-_GROUPS = first_runs, small_commands, questions, what_if, traffic, many_launches, enumeration, tracing, assembly
+_COMMANDS = first_runs, triton_sweeps, small_commands, questions
+_GROUPS = *_COMMANDS, what_if, traffic, many_launches, enumeration, tracing, assembly
 GROUPS = {group.__name__: group for group in _GROUPS}
 ON_REQUEST = {"ten_million": lambda: many_launches(10), "ten_times_the_questions": ten_times_the_questions}
 

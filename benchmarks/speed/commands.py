@@ -1,5 +1,6 @@
 """What users wait for: first runs, new variants, every command and method, and questions on large runs."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -10,10 +11,15 @@ from pathlib import Path
 
 from timing import HERE, MIB, ROOT, Dse, Figure, over_the_release, quickest, release, today
 
+from dse.spec.launch import Buffer
+from dse.spec.load import load
+from dse.spec.space import spaces
+
 SMALL = HERE.parent / "corpus" / "stencils" / "gray_scott.toml"  # 96 points
 MEASURED = SMALL.with_suffix(".csv")
 VARIANTS = HERE / "variants.toml"
 TRITON = next(HERE.parent.glob("*triton/pooling.toml"))
+TRITON_SPACES = HERE / "triton.toml"
 PROGRAM = ROOT / "tests" / "capture" / "programs" / "hex_macro.cu"
 
 COMPILERS_ALONE = """import sys
@@ -83,6 +89,24 @@ def _new_variants(kernel: str, scratch: Path) -> Iterator[Figure]:
     alone = today().afresh(scratch).python("-c", COMPILERS_ALONE, VARIANTS, kernel)
     yield Figure("  time over that of NVRTC and ptxas alone", ours.seconds / alone.seconds, "<= 2", f"against {alone}")
     yield over_the_release("  with both free to use every core", partial(swept, flags=()), ">= 3")[0]
+
+
+def triton_sweeps() -> Iterator[Figure]:
+    for name, space in spaces(load(TRITON_SPACES)).items() if find_spec("triton") else ():
+        launches = [space.steps(space.row(row), {})[0].launch for row in range(space.count)]
+        task = {
+            "source": str(launches[0].variant.source),
+            "entry": name,
+            "types": ["*fp16" if isinstance(argument, Buffer) else "i32" for argument in launches[0].args],
+            "configurations": [{key: int(value) for key, value in one.variant.defines} for one in launches],
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "task.json")).write_text(json.dumps(task))
+            today().sweep(TRITON_SPACES, "--only", name, "--sample", 1)  # for bytecode
+            ours = today().afresh(Path(folder)).sweep(TRITON_SPACES, "--only", name)
+            theirs = today().afresh(Path(folder)).python(HERE / "triton_baseline.py", file)
+        title = f"{space.count} configurations of {name}, over Triton's time"
+        yield Figure(title, ours.seconds / theirs.seconds, "<= 1.3", f"{ours} against {theirs}")
 
 
 def small_commands() -> Iterator[Figure]:

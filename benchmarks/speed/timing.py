@@ -50,6 +50,7 @@ class Dse(NamedTuple):
     def environment(self) -> dict[str, str]:
         """With bytecode, as an installation has."""
         own = {"PYTHONPATH": self.tree, "DSE_CACHE": self.cache, "PYTHONPYCACHEPREFIX": KEPT / "bytecode"}
+        own["TRITON_CACHE_DIR"] = self.cache / "triton's own"
         return os.environ | {name: str(path) for name, path in own.items()} | {"PYTHONDONTWRITEBYTECODE": ""}
 
     def python(self, *arguments: object) -> Command:

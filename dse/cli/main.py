@@ -65,6 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
         startup.keep_freed_memory()
         if sys.argv[1:2] != ["capture"]:  # the user's program would inherit them
             startup.set_lean_defaults()
+        if sys.argv[1:2] == ["sweep"]:
+            importlib.import_module("dse.compile.forks").allow()
         replace_unwritable_letters()
         with startup.leaving_at_once(), watched(SlowStages()):
             main(sys.argv[1:])

@@ -180,7 +180,7 @@ def parse_log(log: str, entry: str) -> Resources:
     )
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _key(assembly: Assembly) -> str:
     return digest(toolchain.fingerprint(), code_digest("compile/assemble.py"), assembly.ptx, repr(assembly[1:]))
 

@@ -100,7 +100,8 @@ def parse_section(text: str) -> list[str | Op]:
 
 def read_code(items: list[str | Op]) -> Code:
     listed = _with_helpers_inlined([item if isinstance(item, str) else Op(*item) for item in items])
-    named = {name for op in listed if isinstance(op, Op) for name in (*op.targets, op.callee)}
+    jumps = (op for op in listed if isinstance(op, Op) and (op.base in _ENDS_BLOCK or op.base == "CALL"))
+    named = {name for op in jumps for name in (*op.targets, op.callee)}
     blocks: list[list[Op]] = [[]]
     labels = {}
     for item in listed:
@@ -114,13 +115,14 @@ def read_code(items: list[str | Op]) -> Code:
             labels[item] = len(blocks) - 1
     blocks = [block for block in blocks if block]
 
-    slow = {at for at, block in enumerate(blocks) if any(_SLOW_PATH.search(op.callee) and not op.guard for op in block)}
+    calls = [(at, op) for at, block in enumerate(blocks) for op in block if op.base == "CALL"]
+    slow = {at for at, op in calls if _SLOW_PATH.search(op.callee) and not op.guard}
     successors = []
     for at, block in enumerate(blocks):
         following = [to for to in _successors(block[-1], at + 1, labels) if to < len(blocks)]
         following = _if_wait_succeeds(block, following)
         successors.append([to for to in following if to not in slow] or following)
-    callees = {labels[op.callee] for block in blocks for op in block if op.callee in labels}
+    callees = {labels[op.callee] for _, op in calls if op.callee in labels}
     return Code(blocks, successors, [0, *sorted(callees - {0})])
 
 
@@ -158,7 +160,7 @@ def _with_helpers_inlined(items: list[str | Op]) -> list[str | Op]:
     inlined: list[str | Op] = []
     for item in own:
         inlined.append(item)
-        if isinstance(item, Op) and not _SLOW_PATH.search(item.callee):
+        if isinstance(item, Op) and item.base == "CALL" and not _SLOW_PATH.search(item.callee):
             body = (op for op in helpers.get(item.callee, []) if isinstance(op, Op))
             inlined += [op._replace(line=item.line) for op in body if op.base not in (*_ENDS_BLOCK, "NOP")]
     return inlined

@@ -5,6 +5,7 @@ Both take far longer to start than to do a kernel. Whatever goes wrong here is l
 
 import contextlib
 import functools
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
@@ -15,6 +16,7 @@ from dse.compile.listing import Op, listing_key, listings
 from dse.errors import CompileError, UnsupportedError
 
 _MOST_BYTES = 4 << 20  # of PTX in one run
+_FEWEST_BYTES = 1 << 18  # for which another core is worth another start
 _HEADER = re.compile(r"^[ \t]*\.(?:version|target|address_size)\b.*", re.MULTILINE)
 # These stand once for all variants, so that their addresses stay the same.
 _COMMON = re.compile(r"^(?:\.\w+ )?\.const\b[^;]*;|^\.extern \.func[^;]*;", re.MULTILINE)
@@ -34,8 +36,10 @@ def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assemb
             groups[one._replace(ptx=""), *_HEADER.findall(one.ptx), *_COMMON.findall(one.ptx)].append(one)
     runs = []
     for group in groups.values():
-        if (each := _MOST_BYTES // max(len(one.ptx) for one in group)) > 1:
-            runs += [group[start : start + each] for start in range(0, len(group), each)]
+        size = sum(len(one.ptx) for one in group)
+        side_by_side = max(1, min(toolchain.cores(), size // _FEWEST_BYTES))
+        count = side_by_side * math.ceil(size / _MOST_BYTES / side_by_side)
+        runs += _even_parts(group, min(count, len(group)))
 
     def attempt(group: list[Assembly]) -> None:
         with contextlib.suppress(CompileError, UnsupportedError):
@@ -45,7 +49,16 @@ def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assemb
     toolchain.map_on_spare_cores(attempt, runs)
 
 
-@functools.lru_cache(maxsize=32)
+def _even_parts(group: list[Assembly], count: int) -> list[list[Assembly]]:
+    parts: list[list[Assembly]] = [[] for _ in range(count)]
+    sizes = [0] * count
+    for one in sorted(group, key=lambda one: -len(one.ptx)):
+        parts[least := sizes.index(min(sizes))].append(one)
+        sizes[least] += len(one.ptx)
+    return parts
+
+
+@functools.lru_cache(maxsize=256)
 def _names(ptx: str) -> list[str]:
     """Of its functions and variables; none if one could be taken for an instruction."""
     names = list(dict.fromkeys([*_FUNCTION.findall(ptx), *_VARIABLE.findall(ptx)]))
@@ -91,7 +104,8 @@ def _run(group: list[Assembly], to_read: Collection[Assembly]) -> None:
         first_line += text.count("\n")
 
 
-def _moved(item: str | Op, mark: str, first_line: int) -> str | Op:
+def _moved(item: str | Op, mark: str, first_line: int) -> str | list[str | int]:
     if isinstance(item, str):
         return item.replace(mark, "")
-    return item._replace(line=item.line and item.line - first_line, operands=item.operands.replace(mark, ""))
+    line, opcode, guard, operands, *scheduling = item  # `_replace` takes several times as long
+    return [line and line - first_line, opcode, guard, operands.replace(mark, ""), *scheduling]

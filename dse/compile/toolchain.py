@@ -131,6 +131,10 @@ def on_cores(count: int) -> Iterator[None]:
         _cores.reset(token)
 
 
+def cores() -> int:
+    return _cores.get()
+
+
 @contextlib.contextmanager
 def stoppable(tool: int) -> Iterator[None]:
     """While a thread on a spare core waits for this process, so that an interrupt can end both."""
@@ -144,7 +148,11 @@ def stoppable(tool: int) -> Iterator[None]:
 
 def map_on_spare_cores(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
     """For work that mostly waits for tools."""
-    return list(map(function, items) if _cores.get() == 1 else on_threads(function, items, _cores.get()))
+    return list(each_on_spare_cores(function, items))
+
+
+def each_on_spare_cores(function: Callable[[Any], Result], items: Sequence[Any]) -> Generator[Result, None, None]:
+    yield from map(function, items) if cores() == 1 else on_threads(function, items, cores())
 
 
 def on_threads(function: Callable[[Any], Result], items: Sequence[Any], threads: int) -> Generator[Result, None, None]:

@@ -1,6 +1,6 @@
 """Workloads from source: one task compiles and traces a batch of launches for all of a run's GPUs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,14 +25,28 @@ if TYPE_CHECKING:
 Key = tuple[Launch, int, tuple[tuple[str, float], ...]]
 
 
-def build_batch(run: RunFolder, launches: range, nvcc: Path | None) -> None:
-    kernel = run.kernel_of(launches.start)
+def build_batches(run: RunFolder, batches: Sequence[range], nvcc: Path | None) -> None:
+    """Of one kernel. Together they share the start of each tool."""
+    kernel = run.kernel_of(batches[0].start)
     space = space_of(run, kernel.name)
     gpu_shape, views = _views(run, space)
-    rows = [space.row(launch - kernel.launches.start) for launch in launches]
-    steps = [points for row in rows for points in _steps_on_each(space, row, views)]
+    rows = ([space.row(launch - kernel.launches.start) for launch in launches] for launches in batches)
+    steps = [[points for row in own for points in _steps_on_each(space, row, views)] for own in rows]
+    keys = list(dict.fromkeys(key for own in steps for point in own for key, _ in point))
+    built = dict(zip(keys, _build(run, space, keys, nvcc), strict=True))
+    for launches, own in zip(batches, steps, strict=True):
+        _write(run, launches, gpu_shape, own, built)
+
+
+def _write(
+    run: RunFolder,
+    launches: range,
+    gpu_shape: tuple[int, ...],
+    steps: list[list[tuple[Key, float]]],
+    by_key: Mapping[Key, "Built"],
+) -> None:
     numbers = {key: number for number, key in enumerate(dict.fromkeys(key for point in steps for key, _ in point))}
-    built = _build(run, space, list(numbers), nvcc)
+    built = [by_key[key] for key in numbers]
     workloads = [one.workload or BLANK for one in built]
     work = stack(
         [w._replace(shape=w.shape._replace(**dict(key[2]))) for w, key in zip(workloads, numbers, strict=True)]
@@ -58,7 +72,7 @@ def build_batch(run: RunFolder, launches: range, nvcc: Path | None) -> None:
         weights=weights.reshape(-1, len(launches), *gpu_shape),
         sites=tuple(one.sites for one in built),
     )
-    prefix = f"{kernel.name}: "  # the tracer's warnings begin with the entry's name, which is often the same
+    prefix = f"{run.kernel_of(launches.start).name}: "  # the tracer's warnings begin with the entry's, often the same
     warnings = dict.fromkeys(prefix + warning.removeprefix(prefix) for one in built for warning in one.warnings)
     run.require_unchanged()
     write_batch(run.batch_path(launches), batch, list(warnings), [one.compiler for one in built])

@@ -5,9 +5,10 @@ import math
 import re
 import uuid
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,12 +22,14 @@ from dse.engine.inputs import gather_sources, input_digests
 from dse.engine.plan import Plan, check_room, make_plan
 from dse.engine.workers import Placement, Workers
 from dse.errors import DseError, InputError
+from dse.progress import watched
 from dse.spec.sweep import Sweep
 from dse.store.create import create_run, existing_run, remove_leftovers, taking_turns, writing
 from dse.store.damage import discard_damaged, mend_layout, mend_sources
 from dse.store.folder import SHARDS, Chunk, RunFolder
 
 TASK_S = 0.2  # a task costs Dask a few milliseconds
+MOST_JOINED = 8  # batches of a Triton kernel that this process builds at once
 
 Item = TypeVar("Item")
 Shard = tuple[int, int]  # its number from 0, and how many there are
@@ -159,20 +162,51 @@ class _Driver:
         return [chunk for chunk in chunks if not (missing and self._needs(chunk, missing))]
 
     def _build(self, batches: list[range]) -> None:
-        self._stage("compiling and tracing", tasks.build, batches, 1)
+        joined, alone = list[list[range]](), list[list[range]]()
+        for kernel, own in ((kernel, list(own)) for kernel, own in groupby(batches, self._kernel_of)):
+            count = math.ceil(len(own) / MOST_JOINED)
+            if self._plan.spaces[kernel].kernel.is_triton and self._pool.is_enough_alone(count):
+                joined += _parts(own, math.ceil(len(own) / count))
+            else:
+                alone += _parts(own, 1)
+        stage = _Stage("compiling and tracing", len(batches), self._report)
+        for part in joined:
+            with watched(partial(stage.foresee, len(part))):
+                stage.add(self._pool.run_here(partial(tasks.build, self._handle, part)))
+        with watched(lambda *_: None):
+            for units in self._pool.run([partial(tasks.build, self._handle, part) for part in alone]):
+                stage.add(units)
+
+    def _kernel_of(self, batch: range) -> str:
+        return self._run.kernel_of(batch.start).name
 
     def _compute(self, chunks: list[Chunk]) -> None:
         together = math.ceil(TASK_S * self._chunks / self._plan.model_s)
-        self._stage("modelling", tasks.compute, chunks, min(together, max(1, len(chunks) // 32)))
+        parts = _parts(chunks, min(together, max(1, len(chunks) // 32)))
+        stage = _Stage("modelling", len(chunks), self._report)
+        for units in self._pool.run([partial(tasks.compute, self._handle, part) for part in parts], threaded=True):
+            stage.add(units)
 
-    def _stage(self, name: str, work: Callable[[tasks.Handle, Any], int], items: Sequence[Item], each: int) -> None:
-        if not items:
-            return
-        done = 0
-        self._report(name, done, len(items))
-        parts = [partial(work, self._handle, items[start : start + each]) for start in range(0, len(items), each)]
-        in_triton = work is tasks.build and any(space.kernel.is_triton for space in self._plan.spaces.values())
-        finished = self._pool.run_side_by_side(parts) if in_triton else self._pool.run(parts, work is tasks.compute)
-        for units in finished:
-            done += units
-            self._report(name, done, len(items))
+
+def _parts(items: list[Item], each: int) -> list[list[Item]]:
+    return [items[start : start + each] for start in range(0, len(items), each)]
+
+
+class _Stage:
+    """Reports its progress, if it has work."""
+
+    def __init__(self, name: str, total: int, report: Report) -> None:
+        self._name, self._total, self._report = name, total, report
+        self._done = self._shown = 0
+        if total:
+            self.add(0)
+
+    def add(self, units: int) -> None:
+        self._done = self._shown = self._done + units
+        self._report(self._name, self._done, self._total)
+
+    def foresee(self, units: int, _loop: str, share: float) -> None:
+        """Watches a task of so many units."""
+        if self._shown < (reached := self._done + min(int(share * units), units - 1)):
+            self._shown = reached
+            self._report(self._name, reached, self._total)

@@ -4,7 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from dse.engine.building import build_batch
+from dse.engine.building import build_batches
 from dse.engine.chunks import compute_chunk
 from dse.engine.inputs import code_digests
 from dse.errors import DseError
@@ -33,8 +33,8 @@ def opened(handle: Handle) -> RunFolder:
 
 
 def build(handle: Handle, batches: list[range]) -> int:
-    for launches in batches:
-        build_batch(opened(handle), launches, handle.nvcc)
+    """They are of one kernel."""
+    build_batches(opened(handle), batches, handle.nvcc)
     return len(batches)
 
 

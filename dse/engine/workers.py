@@ -23,7 +23,6 @@ ASKED_FOR_SHARE = 0.05  # of that much work is enough where the user gave --work
 # Modelling is mostly in arrays, so a few threads share it nearly as well as processes, and start at once.
 MOST_THREADS, WORTH_THREADS_S = 4, 0.1
 MOST_TOOLS = 8  # compilers at once, while this process works alone
-MOST_SIDE_BY_SIDE = 32  # tasks that mostly wait for a compiler; more are worth workers, which also share the tracing
 THREADED_FACTOR = 15  # it then takes so many times the work to be worth workers
 FIRST_TASK_EXTRA_S = 10.0  # that it may spend on imports and on Numba
 IN_FLIGHT_PER_THREAD = 3
@@ -110,28 +109,24 @@ class Workers(contextlib.ExitStack):
             durations: list[float] = []
             while waiting and not (durations and self._client):
                 start = _core_seconds()
-                with toolchain.on_cores(1 if self._client else min(self._cores, MOST_TOOLS)):
-                    units = waiting.popleft()()
-                yield units
+                yield self.run_here(waiting.popleft())
                 durations.append(_core_seconds() - start)
                 typical = durations[1:] or [durations[0] - FIRST_TASK_EXTRA_S]
                 left_s = len(waiting) * sum(typical) / len(typical) if len(waiting) > 1 else 0
                 self.expect(left_s, threaded)
                 if threaded and not self._client and self._cores > 1 and left_s > WORTH_THREADS_S:
-                    yield from self._on_threads(waiting)
+                    yield from toolchain.on_threads(operator.call, waiting, min(self._cores, MOST_THREADS))
                     return
         if waiting:
             yield from self._on_dask(waiting)
 
-    def run_side_by_side(self, tasks: Sequence[Task]) -> Iterator[int]:
-        """As `run`, for tasks that keep another process busy. Threads start at once."""
-        is_small = 1 < len(tasks) <= MOST_SIDE_BY_SIDE and 1 < self._cores <= MOST_THREADS
-        if self._placement.local and not self._client and is_small:
-            return self._on_threads(tasks)
-        return self.run(tasks)
+    def is_enough_alone(self, tasks: int) -> bool:
+        """Whether this process does as well as workers would, with tasks that each keep several cores busy."""
+        return self._placement.local and not self._client and (tasks == 1 or self._cores <= MOST_TOOLS)
 
-    def _on_threads(self, tasks: Sequence[Task]) -> Iterator[int]:
-        return toolchain.on_threads(operator.call, tasks, min(self._cores, MOST_THREADS))
+    def run_here(self, task: Task) -> int:
+        with toolchain.on_cores(1 if self._client else min(self._cores, MOST_TOOLS)):
+            return task()
 
     def _on_dask(self, waiting: deque[Task]) -> Iterator[int]:
         from distributed import KilledWorker

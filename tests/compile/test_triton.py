@@ -2,6 +2,10 @@
 
 import ast
 import importlib.util
+import json
+import os
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -9,10 +13,24 @@ import polars as pl
 import pytest
 
 import dse
+from dse.compile.triton.launches import specialise
+from dse.spec.launch import Buffer, Launch, Scalar, Variant
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs the extra `triton`")
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks" / "triton"
+
+BY_TRITON = """\
+import json, runpy, sys, triton
+source, entry, constants, pointers = *sys.argv[1:3], *map(json.loads, sys.argv[3:])
+kernel = runpy.run_path(source)[entry]
+kinds = {name: "*fp16" if at < pointers else "i32" for at, name in enumerate(kernel.arg_names)}
+kinds |= dict.fromkeys(constants, "constexpr")
+aligned = {(at,): [["tt.divisibility", 16]] for at in range(len(kinds) - len(constants))}
+source = triton.compiler.ASTSource(kernel, kinds, constants, aligned)
+target = triton.backends.compiler.GPUTarget("cuda", 90, 32)
+print(json.dumps([triton.compile(source, target, {"num_stages": stages}).asm["ptx"] for stages in (1, 2)]))
+"""
 
 REAL_FILE = """\
 import pathlib
@@ -102,6 +120,34 @@ def test_sizes_specialise_the_code_as_in_triton(source):
     run = doubling(source, params={"n": [4096, 4095]}, problem="n")
     # 128 threads take 1,024 floats: four at a time, unless the end may fall among them.
     assert [run.explain(at={"n": n}).counters["global_loads"] for n in (4096, 4095)] == [4 * 4 * 2, 4 * 4 * 8]
+
+
+@pytest.mark.slow
+def test_the_code_is_that_of_triton_s_own_compiler(tmp_path):
+    """Stages change the product's code and not the other's, which is then made only once."""
+    for entry, defines, args in (
+        ("matmul", {"BM": 64, "BN": 64, "BK": 32, "GROUP": 8}, [Buffer("f16", 4096)] * 3 + [Scalar(64)] * 3),
+        ("layer_norm", {"BLOCK": 256}, [Buffer("f16", 4096)] * 4 + [Scalar(64)]),
+    ):
+        source = BENCHMARKS / f"{entry}.py"
+        script = [
+            sys.executable,
+            "-c",
+            BY_TRITON,
+            source,
+            entry,
+            json.dumps(defines),
+            str(len(args) - args.count(Scalar(64))),
+        ]
+        theirs = json.loads(subprocess.check_output(script, env=os.environ | {"TRITON_CACHE_DIR": str(tmp_path)}))
+        for stages, ptx in enumerate(theirs, 1):
+            variant = Variant(source, entry, tuple((k, str(v)) for k, v in (defines | {"num_stages": stages}).items()))
+            ours = specialise(Launch(variant, (1, 1, 1), (1, 1, 1), tuple(args)), 90).compiled.ptx
+            assert instructions(ours) == instructions(ptx) != []
+
+
+def instructions(ptx):
+    return [line for line in ptx.splitlines() if ";" in line]
 
 
 def test_a_view_that_starts_off_16_bytes_is_loaded_by_the_word(source):

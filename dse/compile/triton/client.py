@@ -4,6 +4,7 @@ It is a process apart because Triton's compiler may abort, and because a noteboo
 """
 
 import atexit
+import functools
 import importlib.metadata
 import json
 import os
@@ -30,8 +31,10 @@ _SETTINGS = (
     "DISABLE_",
     "NVPTX_",
 )  # of the environment, which would change the code
+_MALLOC = "glibc.malloc.tcache_count=2000"  # LLVM frees small objects by the thousand, and glibc would keep seven
 
 
+@functools.cache
 def version() -> str:
     """Changes with anything that decides the PTX, other than the user's files."""
     try:
@@ -64,7 +67,10 @@ def ask(source: Path, cc: int, afresh: bool = False, **request: Any) -> dict[str
 class _Server:
     """Started by the first request that the cache cannot answer, and again after a crash."""
 
+    has_started = False
+
     def __init__(self) -> None:
+        _Server.has_started = True
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self._stop)
 
@@ -93,6 +99,7 @@ class _Server:
     def _start(self) -> "subprocess.Popen[bytes]":
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+        environment.setdefault("GLIBC_TUNABLES", _MALLOC)
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the process)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "dse.compile.triton.server"],
@@ -125,6 +132,11 @@ class _Server:
 
 
 _IDLE: list[_Server] = []
+
+
+def has_started() -> bool:
+    """Whether Triton has been needed, as it is not with warm caches."""
+    return _Server.has_started
 
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:

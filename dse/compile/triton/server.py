@@ -5,12 +5,15 @@ The calls into Triton are private ones, which is why its version is pinned.
 
 import ast
 import functools
+import gc
+import itertools
 import json
 import math
 import os
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +36,12 @@ from dse.spec.suggest import unknown
 _LIBRARY = str(Path(triton.__file__).parent)
 _FILE = re.compile(r'^(\s*\.file\s+(\d+)\s+)"(.*)".*', re.MULTILINE)
 _LOCATION = re.compile(r"^\s*\.loc\s+(\d+) .*//(.*)", re.MULTILINE)
+_SHARE_A_CONTEXT = 64  # kernels. It keeps the layouts that they have in common, and frees nothing.
+_TRANSLATIONS = itertools.count()
 
 
 def serve() -> None:
+    gc.freeze()  # the imports
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever Triton or the user's code prints is no answer
     for line in sys.stdin:
@@ -99,8 +105,9 @@ def _compile(request: dict[str, Any]) -> dict[str, Any]:
         source = _source_class(function)(function, signature, constants, attributes)
         # Launches that Triton would not tell apart share their code.
         same = repr((request["entry"], request["cc"], specialisation, [given.get(name) for name in OPTIONS]))
-        key = digest(request["files"], request["version"], same)
-        code = toolchain.remembered("triton", key, lambda: _translate(source, backend, options, loader.source.parent))
+        origin, folder = digest(request["files"], request["version"]), loader.source.parent
+        key = digest(origin, same)
+        code = toolchain.remembered("triton", key, lambda: _translate(source, backend, options, folder, origin))
     except OSError:
         raise
     except Exception as error:
@@ -177,19 +184,34 @@ def _parameters(value: Any, kind: Any, maps: Iterator[dict[str, Any]]) -> Iterat
         yield {"number": value.number} if isinstance(value, stand_ins.Tensor) else value
 
 
-def _translate(source: ASTSource, backend: Any, options: Any, folder: Path) -> dict[str, Any]:
+def _translate(source: ASTSource, backend: Any, options: Any, folder: Path, origin: str) -> dict[str, Any]:
     """`triton.compile` up to the PTX, without the files that it writes on the way."""
-    context, stages = ir.context(), dict[str, Any]()
-    ir.load_dialects(context)
+    context, stages = _context(next(_TRANSLATIONS) // _SHARE_A_CONTEXT), dict[str, Any]()
     backend.load_dialects(context)
+    # Without `debug` nothing reads the checks for overflow, and the first pass would take them out again.
+    options = replace(options, sanitize_overflow=options.sanitize_overflow and options.debug)
     backend.add_stages(stages, options, source.language)
     metadata = {"target": backend.target, **vars(options)}
     codegen = backend.get_codegen_implementation(options)
     module = source.make_ir(backend.target, options, codegen, backend.get_module_map(), context)
-    for stage in list(stages.values())[: list(stages).index("ptx") + 1]:
+    for stage in list(stages.values())[: list(stages).index("llir")]:
         module = stage(module, metadata)
-    kept = "name num_warps num_ctas shared global_scratch_size tensordesc_meta enable_fp_fusion"
-    return {name: metadata.get(name) for name in kept.split()} | {"ptx": _in_users_terms(module, folder)}
+
+    def lowered() -> dict[str, Any]:
+        ptx = stages["ptx"](stages["llir"](module, metadata), metadata)
+        kept = "name num_warps num_ctas shared global_scratch_size tensordesc_meta enable_fp_fusion"
+        return {name: metadata.get(name) for name in kept.split()} | {"ptx": _in_users_terms(ptx, folder)}
+
+    # The stages have had their effect by now. In many kernels that is none, and the slow part is still to come.
+    key = digest(origin, repr(replace(options, num_stages=0)), str(module))
+    return toolchain.remembered("triton", key, lowered)
+
+
+@functools.lru_cache(maxsize=1)
+def _context(_generation: int) -> Any:
+    context = ir.context()
+    ir.load_dialects(context)
+    return context
 
 
 def _in_users_terms(ptx: str, folder: Path) -> str:

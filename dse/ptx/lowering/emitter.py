@@ -1,6 +1,8 @@
 """Operations, basic blocks, and the means to write them."""
 
+import itertools
 import operator
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -192,5 +194,8 @@ _INTEGER_RELATIONS = {
 
 
 def operation_table(operations: Iterable[Operation]) -> np.ndarray:
-    fields = operator.attrgetter(*(c.OPERATION.names or ()))
-    return np.array([fields(operation) for operation in operations], c.OPERATION)
+    """NumPy would take several times as long over each record."""
+    names = c.OPERATION.names or ()
+    record = struct.Struct("".join(c.OPERATION[name].char for name in names) + "0q")  # both align as C does
+    rows = itertools.starmap(record.pack, map(operator.attrgetter(*names), operations))
+    return np.frombuffer(bytearray().join(rows), c.OPERATION)

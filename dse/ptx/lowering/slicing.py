@@ -25,9 +25,9 @@ class Dependences:
         for block in blocks:
             latest: dict[int, Operation | None] = {}
             for operation in block.operations:
-                self._nearest |= {
-                    (operation, source): latest[source] for source in operation.sources if source in latest
-                }
+                for source in operation.sources:
+                    if source in latest:
+                        self._nearest[operation, source] = latest[source]
                 if operation.result != c.ZERO:
                     latest[operation.result] = None if operation.guard else operation
         self.writes = [operation for operation in self.block_of if operation.code in WRITES]

@@ -60,8 +60,12 @@ def with_own_lines(code: Code, outline: Outline) -> Code:
         if any(each.startswith(prefix) for each in present)
     }
 
+    prefixes = tuple(prefix for alike in starts for prefix in alike)
+
     def nearest_start(op: Op, block: list[Op]) -> Op:
-        candidates = next((found for prefix, found in starts.items() if op.opcode.startswith(prefix)), [])
+        if not op.opcode.startswith(prefixes):
+            return op
+        candidates = next(found for prefix, found in starts.items() if op.opcode.startswith(prefix))
         if shape := re.search(r"GMMA[.\w]*\.64x(\d+)x", op.opcode):
             candidates = [ptx for ptx in candidates if f".m64n{shape[1]}k" in ptx.opcode]
         if not candidates or any(ptx.line == op.line for ptx in candidates):

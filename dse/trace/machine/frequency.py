@@ -5,6 +5,7 @@ instructions, so a line's count is only a vote, and where a line has several cop
 run equally often form a region and pool their votes.
 """
 
+import functools
 import math
 from collections import Counter, defaultdict
 from enum import IntEnum
@@ -128,10 +129,12 @@ class Estimator:
         return {self.outline.block_of[op.line] for op in ops if op.opcode.startswith(_SHARED) and not is_plain(op)}
 
     def _collect_votes(self, code: Code) -> None:
-        copies: dict[tuple[int, str], Counter[tuple[int, Trust]]] = defaultdict(Counter)
+        copies: dict[tuple[int, str], dict[tuple[int, Trust], int]] = defaultdict(lambda: defaultdict(int))
         for block in self.flow.order:
             for op in self._known(code.blocks[block]):
                 copies[op.line, op.opcode][self.region_of[block], self._trust(op)] += 1
+        # Most lines of a block went to the same places.
+        place, loop_of = functools.cache(self._place), functools.cache(self._loop_of)
 
         # An expansion repeats some opcodes, so its rarest tells how many copies of it a region has.
         expansions: dict[tuple[int, int], int] = {}
@@ -144,17 +147,17 @@ class Estimator:
         merging = self._merging_blocks(code)
         for (ptx_line, opcode), found in copies.items():
             line = self.outline.first_line(self.outline.block_of[ptx_line])  # a block's lines have one count
-            by_region: Counter[int] = Counter()
+            by_region: dict[int, int] = defaultdict(int)
             for (region, _), count in found.items():
                 by_region[region] += expansions.get((ptx_line, region), count)
-            placement = self._place(line, by_region)
+            placement = place(line, *by_region.items())
             number = numbers.setdefault(placement, len(numbers))
             rivals = {region for level in placement.levels if level.rivals > 1 for region in level.regions}
             nest = self.outline.nest(line)
-            unrolled = placement.loop is not None and by_region.total() > 1
+            unrolled = placement.loop is not None and sum(by_region.values()) > 1
             counts_trips = unrolled and opcode.startswith(_SHARED) and self.outline.block_of[line] not in merging
             for (region, trust), count in found.items():
-                loop = self._loop_of(region, line)
+                loop = loop_of(region, line)
                 inner = nest[nest.index(loop) + 1 :] if loop is not None else nest
                 if counts_trips and self.flow.nests[region]:
                     trust = min(trust, Trust.SHARED)
@@ -165,8 +168,9 @@ class Estimator:
         for (region, trust, line, number, outside), weight in weights.items():
             self._votes[region][trust].append(_Vote(line, number, outside, weight))
 
-    def _place(self, line: int, copies: Counter[int]) -> _Placement:
-        nest = [None, *self.outline.nest(line)]
+    def _place(self, line: int, *counts: tuple[int, int]) -> _Placement:
+        """From the copies in each region."""
+        nest, copies = [None, *self.outline.nest(line)], dict(counts)
         loops = {region: self._loop_of(region, line) for region in copies}
         loop = max(loops.values(), key=nest.index)
         groups: dict[tuple[bool, int | None], list[int]] = defaultdict(list)

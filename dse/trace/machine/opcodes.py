@@ -54,7 +54,7 @@ _XMADS = 3  # the 16-bit instructions that make one multiplication on Maxwell an
 
 def pipe(op: Op) -> str:
     """The field of `Mix` for its arithmetic, or an empty string."""
-    if op.base == "IMAD" and re.match(r"IMAD\.(MOV|IADD|SHL|X|U32)", op.opcode):
+    if op.base == "IMAD" and op.opcode.startswith(("MOV", "IADD", "SHL", "X", "U32"), len("IMAD.")):
         return "fp32"  # a move, addition or shift, sent to the multiplier because the integer pipe is busy
     if op.base == "HFMA2" and "-RZ, RZ" in op.operands:
         return "fp32"  # loads a constant

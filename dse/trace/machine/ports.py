@@ -4,6 +4,7 @@ From Volta on there are two banks, of the even and the odd registers, and each r
 warp (Jia and others, 2018). An operand marked `.reuse` is kept for the next instruction that has it in the same place.
 """
 
+import functools
 import re
 from collections.abc import Sequence
 from itertools import filterfalse
@@ -27,19 +28,25 @@ def register_stalls(ops: Sequence[Op], cc: int) -> float:
     for op in ops:
         pipe = opcodes.pipe(op)
         if pipe in _READ_AT_ISSUE:
-            sources = filterfalse(_PREDICATE.fullmatch, op.operands.split(", ")[1:])
-            read = set[int]()
-            for place, operand in enumerate(sources):
-                if found := _REGISTER.search(operand):
-                    register = int(found[1])
-                    if kept.pop(place, None) != register:
-                        is_pair = pipe == "fp64" or (".WIDE" in op.opcode and place == 2)
-                        read.update(range(register, register + 1 + is_pair))
-                    if ".reuse" in operand:
-                        kept[place] = register
+            read = set()
+            for place, register, is_reused in _sources(op.operands.partition(", ")[2]):
+                if kept.pop(place, None) != register:
+                    read.add(register)
+                    if pipe == "fp64" or (place == 2 and ".WIDE" in op.opcode):
+                        read.add(register + 1)
+                if is_reused:
+                    kept[place] = register
             for register in read:
                 backlog[register % BANKS] += 1
-        cycles = max(1, max(backlog) - _BACKLOG_READS)
-        stalls += cycles - 1
-        backlog = [max(0, reads - cycles) for reads in backlog]
+        if most := max(backlog):
+            cycles = max(1, most - _BACKLOG_READS)
+            stalls += cycles - 1
+            backlog = [reads - cycles if reads > cycles else 0 for reads in backlog]
     return stalls
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _sources(text: str) -> list[tuple[int, int, bool]]:
+    """Each register's place and number, and whether it is kept."""
+    operands = enumerate(filterfalse(_PREDICATE.fullmatch, text.split(", ")))
+    return [(place, int(found[1]), ".reuse" in one) for place, one in operands if (found := _REGISTER.search(one))]

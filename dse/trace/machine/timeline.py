@@ -53,6 +53,7 @@ _ASYNC_SCOREBOARD = 0
 _MOST_GROUPS = 8  # of products, that a wait can leave in flight
 _FEWEST_UNROLLED_TRIPS = 4  # with copies in flight; fewer may be the start or the end of a loop's pipeline
 _FURTHER_SWEEPS = 2  # until a queue of products is in its steady state
+_ASYNCHRONOUS = {*opcodes.PRODUCTS, *opcodes.BULK_LOADS, "LDGSTS", "UTCBAR", "WARPGROUP", "SYNCS"}  # start or await
 
 Position = tuple[int, int]  # a block, and an instruction in it
 
@@ -228,14 +229,16 @@ class Timeline:
         ops, decoded = self._code.blocks[block], self._decoded[block]
         for at, (op, (written, read, slots, charge)) in enumerate(zip(ops, decoded, strict=True)):
             base = op.base
-            if state.groups and (end := self._awaited_products(op, state)) > now - usual.product:
+            is_asynchronous = base in _ASYNCHRONOUS
+            if is_asynchronous and state.groups and (end := self._awaited_products(op, state)) > now - usual.product:
                 stalled, now = stalled + max(0.0, end - now), max(now, end)
                 stall(end + usual.product, "fixed_cycles")
             begun = now
             if not stalls_are_stated:
                 stall(*_last_operand(state, read))
-            for finished in self._finish(op, block, now, state, waits):
-                stall(finished.ready, finished.charge)
+            if op.wait_mask or base == "DEPBAR":
+                for finished in self._finish(op, block, now, state, waits):
+                    stall(finished.ready, finished.charge)
 
             ready = now + latency[charge]
             if charge in busy_until and base != "LDC":
@@ -247,7 +250,7 @@ class Timeline:
                 others_cycles = self._others_share * self._product_cycles.get(op.line, 0.0)
             elif base == "BAR":
                 others_cycles = 0.0
-            if self._product_cycles or self._copy_rings:
+            if is_asynchronous and (self._product_cycles or self._copy_rings):
                 self._start_or_await(op, block, now, state, waits)
             if op.line in self._remote_lines and base in opcodes.MEMORY_LOADS:
                 state.pending.append(_Pending(op.write_scoreboard, now + usual.remote, "fixed_cycles"))
@@ -257,16 +260,18 @@ class Timeline:
                 # Texture fetches return in order, so one may have no scoreboard and rely on a later one's.
                 state.pending.append(_Pending(op.write_scoreboard, now, charge, (block, at)))
             elif op.write_scoreboard == NO_SCOREBOARD:
-                state.results.update(dict.fromkeys(written, (ready, charge) if slots else (now, charge)))
+                for name in written:
+                    state.results[name] = ready if slots else now, charge
             else:
                 state.pending.append(_Pending(op.write_scoreboard, ready, charge))
             if op.read_scoreboard != NO_SCOREBOARD:
                 state.pending.append(_Pending(op.read_scoreboard, now + _OPERAND_READ_CYCLES, "fixed_cycles"))
 
             spent["issues"] += slots
-            spent["barriers"] += base == "BAR" and ".ARV" not in op.opcode
-            spent["fences"] += base == "MEMBAR" and ".CTA" not in op.opcode
-            spent["cluster_barriers"] += base == "UCGABAR_WAIT"
+            if "BAR" in base:
+                spent["barriers"] += base == "BAR" and ".ARV" not in op.opcode
+                spent["fences"] += base == "MEMBAR" and ".CTA" not in op.opcode
+                spent["cluster_barriers"] += base == "UCGABAR_WAIT"
             stated = now + op.stall
             now += slots * usual.issue
             if stalls_are_stated:
@@ -276,7 +281,8 @@ class Timeline:
                 until, cause = _last_operand(state, decoded[at + 1][1] if at + 1 < len(ops) else [])
                 stall(min(until, stated), cause)
                 stall(stated, "fixed_cycles")
-            beside += max(0.0, min(now, state.tensor_until) - begun)
+            if state.tensor_until > begun:
+                beside += min(now, state.tensor_until) - begun
 
         spent["alu_waits"] /= usual.alu - usual.issue
         for name in ("fp64_waits", "sfu_waits", "shared_waits"):
@@ -313,8 +319,6 @@ class Timeline:
 
     def _finish(self, op: Op, block: int, now: float, state: _State, waits: list[Wait]) -> list[_Pending]:
         """Take from the state what this instruction waits for."""
-        if not op.wait_mask and op.base != "DEPBAR":
-            return []
         finished = [each for each in state.pending if op.wait_mask >> each.scoreboard & 1]
         if counted := re.match(r"SB(\d), (0x\w+)", op.operands):  # until only so many are outstanding
             scoreboard, outstanding = int(counted[1]), int(counted[2], 16)
@@ -349,7 +353,11 @@ def _is_try(op: Op) -> bool:
 
 
 def _last_operand(state: _State, names: list[str]) -> tuple[float, str]:
-    return max((state.results[name] for name in names if name in state.results), default=(0.0, "fixed_cycles"))
+    latest = None
+    for result in map(state.results.get, names):
+        if result and (latest is None or result > latest):
+            latest = result
+    return latest or (0.0, "fixed_cycles")
 
 
 def _interval_cycles(op: Op, charge: str) -> float:
