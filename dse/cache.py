@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import hashlib
+import importlib
 import json
 import os
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -43,14 +45,16 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def parsed_toml(text: str) -> dict[str, Any]:
-    """Kept as JSON, which is read many times faster. The catalog would else be a tenth of a small command."""
-    name = f"{digest(text)}.json"
-    with contextlib.suppress(OSError, RuntimeError, ValueError):  # reading a run takes no cache, and no home folder
-        return json.loads((cache_folder("toml") / name).read_bytes())
-    import tomllib
-
-    data = tomllib.loads(text)
+def kept_as_json(kind: str, key: str, make: Callable[[], Any]) -> Any:
+    """What `make` gives. Reading a run takes no cache and no home folder, so this does without them if it must."""
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
+        return json.loads((cache_folder(kind) / f"{key}.json").read_bytes())
+    data = make()
     with contextlib.suppress(OSError, RuntimeError, TypeError):  # JSON has no dates
-        write_atomically(cache_folder("toml") / name, json.dumps(data).encode())
+        write_atomically(cache_folder(kind) / f"{key}.json", json.dumps(data).encode())
     return data
+
+
+def parsed_toml(text: str) -> dict[str, Any]:
+    """JSON is read many times faster. The catalog would else be a tenth of a small command."""
+    return kept_as_json("toml", digest(text), lambda: importlib.import_module("tomllib").loads(text))

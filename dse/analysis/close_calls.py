@@ -49,14 +49,14 @@ def close_rivals(run: RunFolder) -> dict[str, int]:
     """For each job, on how many problems and GPUs its two best rivals are too close."""
     import polars as pl  # which most sweeps do without
 
-    from dse.analysis import tuning
+    from dse.analysis import sizing, tuning
     from dse.analysis.jobs import jobs
     from dse.analysis.selection import Selection
 
     selection, counts = Selection(run), {}
     for job in (job for job in jobs(run) if job.has_rivals and _can_call(run)):
         counts[job.name] = 0
-        for region in tuning.regions(selection, [job]):
+        for region in sizing.regions(selection, [job]):
             tuned = tuning.tuned_programs(selection, job, region, status=False).drop_nulls("time_s")
             ratio = pl.col("#pace") / pl.col("#pace").min().over("gpu", *job.problem_axes)
             seconds = tuned.with_columns(ratio).filter(pl.col("#place") == 1)

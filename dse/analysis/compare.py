@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from dse.analysis import tuning
+from dse.analysis import sizing, tuning
 from dse.analysis.bands import program_log_widths, types_with_band, with_ends
 from dse.analysis.configurations import launch_columns, timed
 from dse.analysis.factors import FACTORS, with_factors
@@ -73,7 +73,7 @@ def compare(
     def read(_: Sequence[str]) -> Iterator[pl.DataFrame]:
         for job in tracked(READING, all_jobs):
             winners = sum(len(kernel.problems) for kernel in job.kernels)  # of the other GPU
-            yield from (compared(job, region) for region in tuning.regions(selection, [job], beside=winners))
+            yield from (compared(job, region) for region in sizing.regions(selection, [job], beside=winners))
 
     return Table(schema, read)
 

@@ -9,10 +9,11 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from dse.analysis.bands import results_behind, with_point_bands
-from dse.analysis.selection import ROWS, gpu_labels
+from dse.analysis.selection import ROWS
 from dse.engine.batches import space_of
 from dse.engine.frames import points
 from dse.engine.frames import schema as schema_of
+from dse.engine.gpus import gpu_labels
 from dse.errors import InputError
 from dse.spec.suggest import unknown
 from dse.store.columns import COLUMNS, TIME_BAND

@@ -9,11 +9,12 @@ import polars as pl
 
 from dse.analysis.causes import causes
 from dse.analysis.measured import comparable
-from dse.analysis.selection import gpu_labels, variations
+from dse.analysis.selection import variations
 from dse.analysis.table import Table
 from dse.engine.frames import frames as point_frames
 from dse.engine.frames import points
 from dse.engine.frames import schema as schema_of
+from dse.engine.gpus import gpu_labels
 from dse.engine.models import MODEL_CODE
 from dse.engine.outdated import has_only_winners, lost_columns
 from dse.store.folder import RunFolder

@@ -1,10 +1,12 @@
 """The energy of a program's configurations, and what each has of the run's objective."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from dse.arch import power
 from dse.engine.gpus import gpu_figures
@@ -14,6 +16,9 @@ from dse.errors import InputError
 from dse.spec.suggest import unknown
 from dse.store.columns import ENERGY, OBJECTIVES
 from dse.store.folder import RunFolder
+
+if TYPE_CHECKING:  # `dse pareto` mostly does without it
+    import polars as pl
 
 _AWAKE = ("idle_w", "power_limit_w", *power.Board._fields)
 
@@ -47,6 +52,8 @@ def outlay(objective: str, time_s: pl.Expr, energy_j: pl.Expr, sustained_s: pl.E
 
 def awake_w(run: RunFolder, gpus: pl.Series) -> pl.Series:
     """The power of a board that waits for work."""
+    import polars as pl
+
     figures = gpu_figures(run, gpus.to_numpy(), _AWAKE)
     return pl.Series(np.minimum(figures["idle_w"] + power.clocks_w(figures), figures["power_limit_w"]))
 
@@ -62,6 +69,8 @@ def with_energy(
 
     The board only waits during a copy. What streams overlap saves that much waiting, as far as the limit allows.
     """
+    import polars as pl
+
     burst_s, kernels_j, kernels_s = (
         pl.sum_horizontal(each, ignore_nulls=False) for each in (times, energies, sustained)
     )

@@ -1,12 +1,17 @@
 """How a run's kernels make up programs, and its programs jobs. A job is one program, or several rivals."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-
-import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from dse.analysis.energy import no_energy
+from dse.model.extended import Copies
 from dse.store.folder import KernelEntry, RunFolder
+
+if TYPE_CHECKING:  # `dse pareto` mostly does without it
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -70,12 +75,16 @@ def jobs(run: RunFolder, energy: bool = False) -> list[Job]:
 
     Energy takes time to work out, so programs have it only if it is asked for, or is the objective.
     """
+    members: dict[str, list[str]] = {}
+    for kernel in run.kernels:
+        members.setdefault(_stated(run, "kernels", kernel).get("program") or kernel, []).append(kernel)
     rivals: dict[str, list[Program]] = {}
-    for name, kernels in run.sweep.program_kernels().items():
-        rivals.setdefault(run.sweep.program(name).variant_of or name, []).append(_program(run, name, kernels, energy))
+    for name, kernels in members.items():
+        job = _stated(run, "programs", name).get("variant_of") or name
+        rivals.setdefault(job, []).append(_program(run, name, kernels, energy))
 
     def weight(names: Iterable[str]) -> float:
-        weights = (run.sweep.program(name).weight for name in names)
+        weights = (_stated(run, "programs", name).get("weight", 1) for name in names)
         return next((weight for weight in weights if weight != 1), 1.0)
 
     return [
@@ -91,19 +100,25 @@ def alone(run: RunFolder, kernel: str) -> Job:
 
 def _program(run: RunFolder, name: str, kernels: Sequence[str], energy: bool = False) -> Program:
     entries = tuple(run.kernels[kernel] for kernel in kernels)
-    specs = [run.sweep.kernels[kernel] for kernel in kernels]
+    specs = [_stated(run, "kernels", kernel) for kernel in kernels]
     problem_axes = distinct(axis for entry in entries for axis in entry.problem_axes)
+    tied = _stated(run, "programs", name).get("tied", [])
     return Program(
         name=name,
         kernels=entries,
         problem_axes=problem_axes,
-        tied=[axis for axis in run.sweep.program(name).tied if any(axis in entry.axes for entry in entries)],
-        has_work=any(spec.work is not None for spec in specs),
-        has_copies=any(spec.has_copies for spec in specs),
-        has_streams=len({spec.stream or 0 for spec in specs}) > 1,
+        tied=[axis for axis in tied if any(axis in entry.axes for entry in entries)],
+        has_work=any("work" in spec for spec in specs),
+        has_copies=any(key in spec for spec in specs for key in Copies._fields),
+        has_streams=len({spec.get("stream", 0) for spec in specs}) > 1,
         has_energy=(energy or run.objective != "time") and not no_energy(run),
         by_product=run.objective == "edp",
     )
+
+
+def _stated(run: RunFolder, table: str, name: str) -> dict[str, Any]:
+    """As the run has stored it, checked and without defaults. Checking it again is a sixth of a quick question."""
+    return run.manifest.sweep.get(table, {}).get(name, {})
 
 
 def problem_axes(jobs: Iterable[Job]) -> list[str]:
@@ -116,5 +131,7 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFrame:
     """Exactly these columns, empty where the frame lacks them."""
+    import polars as pl
+
     absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]
     return frame.with_columns(absent).select(pl.col(name).cast(kind) for name, kind in schema.items())

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from dse.analysis import tuning
+from dse.analysis import sizing, tuning
 from dse.analysis.configurations import launch_columns, matched, of, timed
 from dse.analysis.jobs import Job, Program, conformed, distinct, jobs
 from dse.analysis.selection import Selection, select
@@ -66,12 +66,12 @@ def _worst_cases(selection: Selection, job: Job, program: Program) -> pl.DataFra
         return (
             _shortlist(selection, program, 0, 1).filter(pl.col("#loss") >= 0).with_columns(program=pl.lit(program.name))
         )
-    depth = tuning.affordable_depth(program)
+    depth = sizing.affordable_depth(program)
     shortlists = (_shortlist(selection, program, place, depth) for place in range(len(program.kernels)))
     configurations = matched((shortlist.drop("#loss", "gpu") for shortlist in shortlists), "inner")
     keys = [*job.problem_axes, *launches]
     worst: list[pl.DataFrame] = []
-    for region in tuning.regions(selection, [job], beside=configurations.height * program.width):
+    for region in sizing.regions(selection, [job], beside=configurations.height * program.width):
         best = tuning.winners(selection, job, region, status=False).drop_nulls("time_s")
         best = best.select("gpu", *job.problem_axes, pl.col("#outlay").alias("#least"))
         tried = matched([configurations.select(*program.problem_axes, *launches), best], "inner")

@@ -1,24 +1,28 @@
 """Which points of a run a question is about: some of its GPUs, and a `--where`."""
 
+from __future__ import annotations
+
 import ast
 import logging
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from dse.arch.catalog import match_id
-from dse.engine.frames import schema as schema_of
-from dse.engine.gpus import Region, gpu_figures, regions, vary_labels
+from dse.engine.gpus import Region, gpu_figures, gpu_labels, regions, vary_labels
 from dse.engine.outdated import NotStoredError, lost_columns
 from dse.errors import InputError
 from dse.spec.expression import Expression, gpu_scope, truth, with_gpu_fields
 from dse.spec.suggest import unknown
 from dse.store.columns import TIME_BAND
 from dse.store.folder import RunFolder
+
+if TYPE_CHECKING:  # `dse pareto` mostly does without it
+    import polars as pl
 
 ROWS = 200_000  # about the most that a frame should hold
 
@@ -41,8 +45,12 @@ def select(run: RunFolder, where: str | None = None, more_types: Mapping[str, pl
     run.require_finished()
     if where is None:
         return Selection(run)
+    import polars as pl
+
+    from dse.engine.frames import schema as schema_of
+
     types = {**dict.fromkeys(TIME_BAND, pl.Float64()), **schema_of(run), "program": pl.String(), **(more_types or {})}
-    whole = checked_expression(run, "--where", where, types)
+    whole = checked_expression(run, "--where", where, types, [name for name in types if types[name] == pl.String])
     if lost := sorted(whole.names & lost_columns(run)):
         raise InputError(f"--where: {NotStoredError(run, lost[0])}")
     with with_gpu_fields(run.gpu_fields):
@@ -64,20 +72,24 @@ def _conjuncts(tree: ast.expr) -> list[Expression]:
     return [Expression(ast.unparse(tree))]
 
 
-def checked_expression(run: RunFolder, option: str, text: str, types: Mapping[str, pl.DataType]) -> Expression:
-    """It may read the names that have these types, and the fields that the run's GPUs have."""
+def checked_expression(
+    run: RunFolder, option: str, text: str, names: Collection[str], texts: Collection[str]
+) -> Expression:
+    """It may read these names, of which some hold text, and the fields that the run's GPUs have."""
     try:
         with with_gpu_fields(run.gpu_fields):
             expression = Expression(text)
-        for name in sorted(expression.names.difference(types)):
-            raise InputError(f"{unknown('name', name, types)} (text goes in quotes, as in \"arch == 'k20'\")")
-        expression.refuse_text_against_numbers({name for name, kind in types.items() if kind == pl.String})
+        for name in sorted(expression.names.difference(names)):
+            raise InputError(f"{unknown('name', name, names)} (text goes in quotes, as in \"arch == 'k20'\")")
+        expression.refuse_text_against_numbers(set(texts))
     except InputError as error:
         raise InputError(f"{option}: {error}") from None
     return expression
 
 
 def filtered(run: RunFolder, frame: pl.DataFrame, conditions: Iterable[Expression]) -> pl.DataFrame:
+    import polars as pl
+
     for condition in conditions:
         cells = frame
         if "program" in condition.names and "program" not in frame:
@@ -102,11 +114,6 @@ def _holds(run: RunFolder, rows: pl.DataFrame, condition: Expression) -> np.ndar
     if condition.gpu_fields:
         scope |= gpu_scope(gpu_figures(run, rows["gpu"].to_numpy(), condition.gpu_fields))
     return truth(condition.column(scope, rows.height))
-
-
-def gpu_labels(run: RunFolder) -> dict[str, np.ndarray]:
-    """The values along `arch` and each field of [vary]. A GPU's number counts through them in C order."""
-    return {"arch": np.array([gpu.id for gpu in run.gpus]), **vary_labels(run)}
 
 
 def find_arch(run: RunFolder, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from dse.analysis import bands, tuning
+from dse.analysis import bands, sizing, tuning
 from dse.analysis.configurations import kernel_s
 from dse.analysis.jobs import Job, alone, conformed, distinct, jobs, problem_axes
 from dse.analysis.selection import Selection, filtered, select
@@ -115,7 +115,7 @@ def _best_points(selection: Selection, columns: Sequence[str], best: int) -> Ite
                 yield from (frame.drop_nulls("time_s") for frame in frames)
             continue
         answers = best * sum(len(kernel.problems) for kernel in job.kernels)
-        for region in tuning.regions(selection, [job], best, beside=answers):
+        for region in sizing.regions(selection, [job], best, beside=answers):
             chosen = tuning.best_launches(selection, job, region, best)
             if chosen.height:
                 yield points(run, chosen["launch"].to_numpy(), chosen["gpu"].to_numpy(), columns)
@@ -154,7 +154,7 @@ def _program_table(run: RunFolder, where: str | None, best: int | None) -> Table
     def read(columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         wanted = {*columns, *(name for condition in on_programs for name in condition.names)}
         for job in tracked(READING, jobs(run, energy=wants_energy(wanted))):
-            for region in tuning.regions(on_launches, [job]):
+            for region in sizing.regions(on_launches, [job]):
                 rows = _program_rows(run, job, tuning.tuned_programs(on_launches, job, region), best)
                 yield filtered(run, conformed(rows, schema | {"gpu": pl.Int64()}), on_programs)
 

@@ -1,11 +1,7 @@
 """The best configurations of a job on each GPU of a region."""
 
-import logging
-import math
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 import polars as pl
 
@@ -22,23 +18,16 @@ from dse.analysis.configurations import (
 )
 from dse.analysis.jobs import Job, Program, distinct
 from dse.analysis.selection import ROWS, Region, Selection, filtered
+from dse.analysis.sizing import tried_depth
 from dse.engine.frames import frames as point_frames
 from dse.engine.outdated import has_only_winners, is_outdated, warn_of_gap
 from dse.model.extended import Copies
 from dse.spec.expression import Expression
 from dse.store.folder import KernelEntry
 
-# Where kernels cannot be tuned one by one, this many combinations are tried for each problem and GPU.
-MOST_COMBINATIONS = 4096
-
 _RANKING = ["#missing", "#outlay"]
 # As `#missing`, it marks a program that an old run cannot tune. It ranks first, so that no rival seems to have won.
 UNKNOWN = -1
-
-
-def regions(selection: Selection, jobs: Sequence[Job], best: int = 1, beside: int = 0) -> Iterator[Region]:
-    """Pieces of the GPUs in which any of these jobs can be tuned in bounded memory, with `beside` more rows a GPU."""
-    return selection.regions(beside + max(_rows_per_gpu(program, best) for job in jobs for program in job.programs))
 
 
 def tuned_programs(selection: Selection, job: Job, region: Region, status: bool = True) -> pl.DataFrame:
@@ -47,7 +36,7 @@ def tuned_programs(selection: Selection, job: Job, region: Region, status: bool 
     for program in job.programs:
         known = can_tune(selection, job, program)
         among = selection if known else replace(selection, conditions=_between_problems(selection, job))
-        tried = _combined(among, job, program, _shortlists(among, job, program, region, _depth(program)))
+        tried = _combined(among, job, program, _shortlists(among, job, program, region, tried_depth(program)))
         if program.tied or not program.is_separable:
             tried = top(tried, ["gpu", *program.problem_axes], [*_RANKING, *launch_columns(program)], 1)
         tried = with_status(selection.run, program, tried) if status else tried
@@ -112,7 +101,7 @@ def best_launches(selection: Selection, job: Job, region: Region, best: int) -> 
     """
     frames = []
     for program in job.programs:
-        depth, keys = _depth(program), ["gpu", *program.problem_axes]
+        depth, keys = tried_depth(program), ["gpu", *program.problem_axes]
         shortlists = _shortlists(selection, job, program, region, max(depth, best))
         ranked = []
         for place in range(len(program.kernels)):
@@ -194,42 +183,3 @@ def _conditions_on(selection: Selection, program: Program, kernel: KernelEntry) 
     """A condition on another kernel's axis leaves this one free."""
     foreign = {axis for other in program.kernels for axis in other.axes}.difference(kernel.axes)
     return [condition for condition in selection.conditions if not condition.names & foreign]
-
-
-def _depth(program: Program) -> int:
-    """How many launches of each kernel are tried with the other kernels'."""
-    return 1 if program.is_separable else affordable_depth(program)
-
-
-def affordable_depth(program: Program) -> int:
-    """The most launches of each kernel whose combinations stay within the limit."""
-    choices = _choices(program)
-    depths = range(1, max(choices) + 1)
-    depth = bisect_right(depths, MOST_COMBINATIONS, key=lambda depth: _combinations(program, depth))
-    if depth < max(choices):
-        _warn_once(
-            f"program {program.name} passes the limit of {MOST_COMBINATIONS:,} combinations of launches, "
-            f"so only each kernel's best {depth} are tried together"
-        )
-    return depth
-
-
-def _choices(program: Program) -> list[int]:
-    return [-(-len(kernel.launches) // len(kernel.problems)) for kernel in program.kernels]
-
-
-def _combinations(program: Program, depth: int) -> int:
-    return math.prod(min(count, depth) for count in _choices(program))
-
-
-def _rows_per_gpu(program: Program, best: int) -> int:
-    """A generous guess at the rows that tuning holds at once."""
-    launches = max(len(kernel.launches) for kernel in program.kernels)
-    problems = max(len(kernel.problems) for kernel in program.kernels)
-    shortlisted = launches if program.tied else min(launches, problems * best)
-    return shortlisted * program.width * _combinations(program, _depth(program))
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger("dse").warning(message)

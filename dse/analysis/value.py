@@ -10,10 +10,10 @@ from typing import Any
 
 import polars as pl
 
-from dse.analysis import tuning
+from dse.analysis import sizing
 from dse.analysis.energy import no_energy
 from dse.analysis.jobs import jobs
-from dse.analysis.pareto import Case, mean_times
+from dse.analysis.means import Case, mean_times
 from dse.analysis.selection import Region, find_arch, select
 from dse.analysis.table import Table
 from dse.arch import catalog
@@ -60,7 +60,7 @@ def value(
     def read(_: Sequence[str]) -> Iterator[pl.DataFrame]:
         # Means compare only over the same programs, so all GPUs are seen before any is told to run them all.
         runs: dict[Case, bool] = {}
-        regions = list(tuning.regions(selection, all_jobs))
+        regions = list(sizing.regions(selection, all_jobs))
         try:
             held = [means(region, runs) for region in regions[:1]]
             for region in regions[1:]:

@@ -1,32 +1,17 @@
-"""`dse pareto`, `sensitivity` and `portable`."""
+"""`dse sensitivity` and `portable`."""
 
 from typing import Annotated
 
 import polars as pl
 
-from dse.analysis.pareto import pareto as pareto_front
 from dse.analysis.portable import portable as portable_launches
 from dse.analysis.sensitivity import sensitivity as time_saved
 from dse.cli.commands import Option
-from dse.cli.frames import print_frame, settings
+from dse.cli.frames import print_frame
 from dse.cli.output import Format, FormatOption, ObjectiveOption
-from dse.cli.results import AtOption, RunArgument, opened
+from dse.cli.runs import AtOption, RunArgument, opened, settings
 
 LEAST_SHOWN_PERCENT = 0.01
-
-
-def pareto(
-    run: RunArgument,
-    cost: Annotated[str, Option(metavar="EXPRESSION", help='Of GPU fields, time_s and energy_j, such as "area_mm2".')],
-    within: Annotated[float | None, Option(metavar="SECONDS", help="Only the cheapest that meets this time.")] = None,
-    where: Annotated[
-        str | None, Option(metavar="EXPRESSION", help='A budget, such as "area_mm2 <= 400 and tdp_w <= 300".')
-    ] = None,
-    objective: ObjectiveOption = None,
-    form: FormatOption = Format.TEXT,
-) -> None:
-    """List the GPUs that no other beats in both cost and time."""
-    print_frame(pareto_front(opened(run, objective), cost, within, where), form)
 
 
 def sensitivity(

@@ -9,9 +9,8 @@ from dse.analysis import explain as explaining
 from dse.analysis.breakdown import Breakdown
 from dse.analysis.explain import Explanation, SourceLine, spelled
 from dse.cli.commands import Option
-from dse.cli.frames import settings
 from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text, print_rows
-from dse.cli.results import RunArgument, opened
+from dse.cli.runs import RunArgument, opened, settings
 
 WIDTH = 110
 LEAST_BUSY_SHOWN = 0.05

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import IO, Any, TextIO
@@ -11,7 +11,6 @@ import polars as pl
 
 from dse.cli.output import DIGITS, GAP, Format, aligned, as_csv, print_rows
 from dse.cli.streams import in_utf8
-from dse.errors import InputError
 
 _PAGE_ROWS = 10_000  # turned into text, and aligned, at a time
 _FEW_ROWS = 200  # are quicker one by one
@@ -95,14 +94,3 @@ def _pages(columns: Sequence[str], pieces: Iterator[pl.DataFrame]) -> Iterator[p
             page = page.clear()
         page = page.vstack(piece)
     yield page
-
-
-def settings(texts: Sequence[str] | None) -> Mapping[str, str]:
-    """The values of `--at NAME=VALUE`."""
-    at = {}
-    for text in texts or ():
-        name, equals, value = map(str.strip, text.partition("="))
-        if not equals:
-            raise InputError(f"--at {text}: write NAME=VALUE, as in sms=64")
-        at[name] = value
-    return at

@@ -27,7 +27,7 @@ COMMANDS = {
     "validate": "results",
     "explain": "explain",
     "report": "report",
-    "pareto": "architect",
+    "pareto": "pareto",
     "value": "value",
     "sensitivity": "architect",
     "portable": "architect",

@@ -33,7 +33,8 @@ def as_text(value: object) -> str:
         return ""
     if isinstance(value, float):
         return f"{value:.0f}" if 10**DIGITS <= abs(value) < 1e12 else f"{value:.{DIGITS}g}"
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def as_csv(value: object) -> object:
@@ -60,6 +61,13 @@ def print_rows(
         file.write("\n]\n")
     else:
         _print_aligned(columns, list(cells), file)
+
+
+def print_columns(columns: Mapping[str, Sequence[Any]], form: Format, file: TextIO | None = None) -> None:
+    """Text leaves out those that are empty."""
+    filled = [name for name, cells in columns.items() if not cells or any(_finite(cell) is not None for cell in cells)]
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    print_rows(filled if form == Format.TEXT else list(columns), rows, form, file)
 
 
 def _finite(value: object) -> object:

@@ -11,11 +11,11 @@ import polars as pl
 
 from dse.analysis import compare as comparing
 from dse.analysis import table as tables
-from dse.analysis.energy import judged
 from dse.analysis.jobs import distinct
 from dse.cli.commands import Argument, Option
-from dse.cli.frames import print_frame, print_frames, settings
+from dse.cli.frames import print_frame, print_frames
 from dse.cli.output import Format, FormatOption, ObjectiveOption
+from dse.cli.runs import AtOption, RunArgument, opened, settings
 from dse.cli.streams import is_standard_output
 from dse.errors import InputError
 from dse.store.columns import BAND_IN_TEXT, SPEEDUP_BAND, TIME_BAND
@@ -23,9 +23,6 @@ from dse.store.folder import RunFolder
 from dse.store.out_file import TABLE, replacing
 
 WORST_SHOWN = 10
-
-RunArgument = Annotated[Path, Argument(metavar="RUN", help="The folder that `dse sweep` wrote.")]
-AtOption = Annotated[list[str] | None, Option(metavar="FIELD=VALUE", help="Picks a variation of [vary].")]
 
 
 class TableFormat(StrEnum):
@@ -40,10 +37,6 @@ class TableFormat(StrEnum):
 class By(StrEnum):
     POINT = "point"
     PROGRAM = "program"
-
-
-def opened(run: Path, objective: str | None) -> RunFolder:
-    return judged(RunFolder(run), objective)
 
 
 def table(

@@ -10,7 +10,7 @@ from dse.analysis import value as valuing
 from dse.cli.commands import Option
 from dse.cli.frames import print_frames
 from dse.cli.output import Format, FormatOption, ObjectiveOption, as_text
-from dse.cli.results import RunArgument, opened
+from dse.cli.runs import RunArgument, opened
 
 _BEST = {"runs_per_usd": "Cheapest to rent", "runs_per_usd_owned": "Cheapest to own", "runs_per_kwh": "Least energy"}
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dse.arch import catalog, design, vary
+from dse.cache import code_digest, digest, kept_as_json
 from dse.store.folder import RunFolder
 
 READ = ("area_mm2", "reticle_mm2", "clock_mhz", "process_nm", "power_limit_w", "idle_w")
@@ -17,9 +19,14 @@ _MOST_ENDS = 12  # axes whose ends are all tried together
 @cache
 def _top_clocks_mhz() -> dict[float, float]:
     """By process. What a coarser one has reached, a finer one can."""
-    cards = [gpu.values for gpu in catalog.resolve(catalog.ids())]
-    nodes = sorted({card["process_nm"] for card in cards})
-    return {nm: max(card["clock_mhz"] for card in cards if card["process_nm"] >= nm) for nm in nodes}
+
+    def found() -> list[tuple[float, float]]:
+        cards = [gpu.values for gpu in catalog.resolve(catalog.ids())]
+        nodes = sorted({card["process_nm"] for card in cards})
+        return [(nm, max(card["clock_mhz"] for card in cards if card["process_nm"] >= nm)) for nm in nodes]
+
+    figures = map(Path.read_bytes, sorted(catalog.FOLDER.rglob("*.toml")))  # building every card takes far longer
+    return dict(kept_as_json("clocks", digest(code_digest("arch/*.py", "engine/feasibility.py"), *figures), found))
 
 
 def top_clock_mhz(process_nm: Any) -> np.ndarray:

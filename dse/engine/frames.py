@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dse.engine.gpus import distinct_gpus, gpu_numbers, vary_labels
+from dse.engine.gpus import distinct_gpus, gpu_labels, gpu_numbers
 from dse.engine.models import Columns
 from dse.engine.outdated import has_only_winners, lost_columns, warn_of_gap
 from dse.engine.points import blocks, pairs
@@ -62,7 +62,7 @@ def _frame(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Columns
 
 def gpu_columns(run: RunFolder, gpus: np.ndarray, names: Collection[str] | None = None) -> list[pl.Series]:
     """`arch` and each field of [vary], or those of them that are named, for these GPU numbers."""
-    labels: dict[str, Any] = {"arch": [one.id for one in run.gpus], **vary_labels(run)}
+    labels = gpu_labels(run)
     gpus, places = distinct_gpus(gpus)
     where = zip(labels, np.unravel_index(gpus, run.manifest.gpu_shape), strict=True)
     columns = [_gathered(pl.Series(name, labels[name]), at) for name, at in where if names is None or name in names]

@@ -61,6 +61,16 @@ def vary_labels(run: RunFolder) -> dict[str, np.ndarray]:
     return {field: labels(field, axis) for field, axis in run.vary.items()}
 
 
+def gpu_labels(run: RunFolder) -> dict[str, np.ndarray]:
+    """The values along `arch` and each field of [vary]. A GPU's number counts through them in C order."""
+    return {"arch": np.array([gpu.id for gpu in run.gpus]), **vary_labels(run)}
+
+
+def labels_of(run: RunFolder, gpus: np.ndarray) -> dict[str, np.ndarray]:
+    where = np.unravel_index(gpus, run.manifest.gpu_shape)
+    return {name: labels[at] for (name, labels), at in zip(gpu_labels(run).items(), where, strict=True)}
+
+
 def gpu_numbers(run: RunFolder, region: Region) -> np.ndarray:
     """Each GPU's position in the flattened space, in the region's shape."""
     return np.asarray(np.ravel_multi_index(positions(region), run.manifest.gpu_shape))[0]

@@ -49,6 +49,7 @@ def blocks(
     run: RunFolder,
     *,
     best: bool = False,
+    numbered: bool = True,
     kernels: Sequence[str] | None = None,
     launches: Sequence[int] | np.ndarray | None = None,
     arch: Sequence[str] | None = None,
@@ -56,7 +57,10 @@ def blocks(
     region: Region | None = None,
     columns: Sequence[str] | None = None,
 ) -> Iterator[Block]:
-    """All the rows of one region come before the next region. `best` gives each problem's winner among `launches`."""
+    """All the rows of one region come before the next region.
+
+    `best` gives each problem's winner among `launches`, and its `best_launch` if it is `numbered`.
+    """
     run.require_finished()
     names = _checked(run, columns)
     for name in kernels or ():
@@ -72,7 +76,7 @@ def blocks(
         for span in tracked(READING, spans):
             if best:
                 for start in tracked(READING, range(0, len(span), most_rows)):
-                    yield _best(run, span[start : start + most_rows], box, names, chosen)
+                    yield _best(run, span[start : start + most_rows], box, names, chosen, numbered)
                 continue
             numbers = span if chosen is None else chosen[(span.start <= chosen) & (chosen < span.stop)]
             for start in tracked(READING, range(0, len(numbers), most_rows)):
@@ -112,18 +116,20 @@ def _points(run: RunFolder, launches: np.ndarray, region: Region, names: Sequenc
     return {name: np.concatenate([part[name] for part in parts], axis=1 + axis) for name in names}
 
 
-def _best(run: RunFolder, problems: range, region: Region, names: list[str], chosen: np.ndarray | None) -> Block:
-    rows = np.arange(problems.start, problems.stop)
+def _best(
+    run: RunFolder, problems: range, region: Region, names: list[str], chosen: np.ndarray | None, numbered: bool = True
+) -> Block:
+    rows, given = np.arange(problems.start, problems.stop), [*names, *["best_launch"] * numbered]
     if run.keep == "best" and chosen is None and run.objective == run.manifest.objective:
         if is_outdated(run) or _at_hand(run, names):
-            return Block(rows, region, read_rows(run, rows, region, [*names, "best_launch"]))
+            return Block(rows, region, read_rows(run, rows, region, given))
         chosen = np.unique(run.results.read("best_launch", rows, region))  # no other launch can win
     ranking = [name for name in ranked_by(run.objective) if name not in run.manifest.blank]
     if run.keep != "best" and _at_hand(run, ranking) and not (_at_hand(run, names) or is_outdated(run)):
         # Only the launches that win somewhere are computed again.
         chosen = np.flatnonzero(np.bincount(_best(run, problems, region, [], chosen).columns["best_launch"].ravel()))
     ranked = list(dict.fromkeys([*names, *ranking]))
-    winners = Winners(problems, region_shape(region), ranked, run.objective)
+    winners = Winners(problems, region_shape(region), ranked, run.objective, numbered)
     most = max(1, MOST_POINTS // math.prod(region_shape(region)))
     for span in _joined([kernel.launches for kernel in run.kernels.values() if overlap(kernel.problems, problems)]):
         for start in range(span.start, span.stop, MOST_POINTS):
@@ -134,7 +140,7 @@ def _best(run: RunFolder, problems: range, region: Region, names: list[str], cho
                 launches, numbers = (column[np.isin(launches, chosen)] for column in (launches, numbers))
             for part in (slice(at, at + most) for at in range(0, len(launches), most)):
                 winners.add(launches[part], numbers[part], _points(run, launches[part], region, ranked))
-    return Block(rows, region, {name: winners.columns[name] for name in [*names, "best_launch"]})
+    return Block(rows, region, {name: winners.columns[name] for name in given})
 
 
 def pairs(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Sequence[str] | None = None) -> Columns:

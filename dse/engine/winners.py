@@ -58,12 +58,17 @@ class Winners:
     """Launches are added in order, so that the first wins a tie. A problem with none that is ok keeps its first."""
 
     def __init__(
-        self, problems: range, gpu_shape: tuple[int, ...], names: Iterable[str], objective: str = "time"
+        self,
+        problems: range,
+        gpu_shape: tuple[int, ...],
+        names: Iterable[str],
+        objective: str = "time",
+        numbered: bool = True,
     ) -> None:
         self._first, self._objective = problems.start, objective
         self._gpu_shape = gpu_shape
         self._seen = np.zeros(len(problems), bool)
-        self._names, self._shape = [*names, "best_launch"], (len(problems), *gpu_shape)
+        self._names, self._shape = [*names, *["best_launch"] * numbered], (len(problems), *gpu_shape)
 
     @cached_property
     def columns(self) -> Columns:
@@ -71,6 +76,11 @@ class Winners:
 
     def add(self, launches: np.ndarray, problems: np.ndarray, columns: Columns) -> None:
         shape, gpus = (len(launches), *self._gpu_shape), math.prod(self._gpu_shape)
+        if self._names == ["time_s"] and gpus >= WIDE:  # the least is far quicker to find than whose it is
+            for problem, times_s in zip(problems, np.broadcast_to(columns["time_s"], shape), strict=True):
+                least_s = self.columns["time_s"][problem - self._first]
+                np.fmin(least_s, times_s, out=least_s)
+            return
         order = np.argsort(problems, kind="stable")
         distinct, starts, counts = np.unique(problems[order], return_index=True, return_counts=True)
         losses = np.broadcast_to(loss(columns, self._objective), shape).reshape(-1, gpus)

@@ -131,7 +131,8 @@ def _real_cards(study: Study, cost: str) -> list[dict[str, Any]]:
     """The cards that run the most, each as its nearest variation."""
     run, expression = study.run, Expression(cost)
     times = study.card_means(wants_energy(expression.names))
-    times = times.with_columns(*gpu_columns(run, times["gpu"].to_numpy()), cost=costs(run, expression, times))
+    means = {column.name: column.to_numpy() for column in times}
+    times = times.with_columns(*gpu_columns(run, means["gpu"]), cost=costs(run, expression, means))
     return times.filter(pl.col("cost").is_not_nan()).to_dicts()
 
 

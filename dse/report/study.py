@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from dse.analysis import tuning
+from dse.analysis import sizing, tuning
 from dse.analysis.bands import program_log_widths
 from dse.analysis.configurations import of
 from dse.analysis.jobs import Job, jobs
-from dse.analysis.pareto import MEANS, mean_times
+from dse.analysis.means import MEANS, mean_times
 from dse.analysis.selection import Selection, find_arch, one_gpu
 from dse.arch.gpu import Gpu
 from dse.engine import frames
@@ -91,7 +91,7 @@ class Study:
     def _tune(self, job: Job) -> pl.DataFrame:
         axes, parts, problems = job.problem_axes, [], None
         for selection in self._selections:
-            for region in tuning.regions(selection, [job]):
+            for region in sizing.regions(selection, [job]):
                 best = tuning.winners(selection, job, region)
                 if problems is None:
                     problems = self._problems(job, best)
@@ -190,7 +190,7 @@ class Study:
         """`time_s` as `dse pareto` takes it, for those of some GPUs that run the most, with `arch` and `[vary]`."""
         times = pl.concat(
             mean_times(selection, self.jobs, region, {}).select("gpu", "time_s", "#cases")
-            for region in tuning.regions(selection, self.jobs)
+            for region in sizing.regions(selection, self.jobs)
         )
         times = times.filter(pl.col("#cases") == pl.col("#cases").max(), pl.col("time_s").log().is_finite())
         return times.with_columns(gpu_columns(self.run, times["gpu"].to_numpy()))
@@ -201,7 +201,7 @@ class Study:
         means = pl.concat(
             mean_times(selection, all_jobs, region, {}).select("gpu", *MEANS, "#cases")
             for selection in self._selections
-            for region in tuning.regions(selection, all_jobs)
+            for region in sizing.regions(selection, all_jobs)
         )
         return means.filter(pl.col("#cases") == pl.col("#cases").max(), pl.col("time_s").log().is_finite())
 

@@ -46,7 +46,7 @@ def gpu_scope(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def _whole_if_it_is(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim:
-        return value if (value % 1).any() else value.astype(np.int64)
+        return value if (value - np.trunc(value)).any() else value.astype(np.int64)
     return int(value) if float(value).is_integer() else float(value)
 
 

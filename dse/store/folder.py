@@ -154,6 +154,9 @@ class RunFolder:
         return self.launches().slice(launches.start, len(launches)).select(columns).collect()
 
     def problems_of(self, launches: range) -> np.ndarray:
+        kernel = self.kernel_of(launches.start) if launches else None
+        if kernel and launches.stop <= kernel.launches.stop and len(kernel.problems) == 1:
+            return np.full(len(launches), kernel.problems.start)  # without importing Polars
         return self.launch_rows(launches, ["problem"]).to_series().to_numpy()
 
     def unclaimed(self, columns: Iterable[str]) -> list[str]:
