@@ -115,7 +115,7 @@ class Workers(contextlib.ExitStack):
                 left_s = len(waiting) * sum(typical) / len(typical) if len(waiting) > 1 else 0
                 self.expect(left_s, threaded)
                 if threaded and not self._client and self._cores > 1 and left_s > WORTH_THREADS_S:
-                    yield from toolchain.on_threads(operator.call, waiting, min(self._cores, MOST_THREADS))
+                    yield from self._on_threads(waiting)
                     return
         if waiting:
             yield from self._on_dask(waiting)
@@ -127,6 +127,9 @@ class Workers(contextlib.ExitStack):
     def run_here(self, task: Task) -> int:
         with toolchain.on_cores(1 if self._client else min(self._cores, MOST_TOOLS)):
             return task()
+
+    def _on_threads(self, tasks: Sequence[Task]) -> Iterator[int]:
+        return toolchain.on_threads(operator.call, tasks, min(self._cores, MOST_THREADS))
 
     def _on_dask(self, waiting: deque[Task]) -> Iterator[int]:
         from distributed import KilledWorker
