@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from dse.analysis.configurations import of
+from dse.engine.frames import changes_in
 from dse.engine.gpus import distinct_gpus, gpu_figures
 from dse.engine.outdated import has_bands
 from dse.model import bands
@@ -45,8 +46,9 @@ def with_ends(
     run: RunFolder, frame: pl.DataFrame, value: str, ends: Collection[str], log_widths: np.ndarray
 ) -> pl.DataFrame:
     width = pl.Series(np.exp(log_widths), dtype=pl.Float64, nan_to_null=True)
-    low_and_high = dict(zip(ends, (pl.col(value) / width, pl.col(value) * width), strict=True))
-    return frame.with_columns(low_and_high[name].alias(name) for name in run.unclaimed(ends))
+    low_and_high = dict(zip(ends, (frame[value] / width, frame[value] * width), strict=True))
+    own = [low_and_high[name].alias(name) for name in run.unclaimed(ends)]
+    return pl.DataFrame([*frame.get_columns(), *own])
 
 
 def _is_wanted(run: RunFolder, wanted: Collection[str]) -> bool:
@@ -60,12 +62,12 @@ def _log_widths(run: RunFolder, frame: pl.DataFrame, bottlenecks: Iterable[str])
     gpus, places = distinct_gpus(frame["gpu"].to_numpy())
     places, found = np.arange(len(gpus))[places], []
     for column in map(frame.get_column, bottlenecks):
-        runs = column.rle().struct.unnest()  # neighbours mostly have the same
-        present = runs["value"].unique().drop_nulls()
+        starts = np.flatnonzero(changes_in(column))  # neighbours mostly have the same
+        names = column[starts].to_list()
+        present = list(set(names) - {None})
         figures = gpu_figures(run, gpus, {"band_generation_scale", *(bands.BAND_OF[name] for name in present)})
         table = np.array([np.zeros(len(gpus)), *(bands.of_launch(name, figures) for name in present)])
-        rows = np.zeros(runs.height, np.int64)
-        for number, name in enumerate(present, 1):
-            rows[runs["value"].eq_missing(name).to_numpy()] = number * len(gpus)
-        found.append(table.take(rows.repeat(runs["len"].to_numpy()) + places))
+        row_of = {name: number * len(gpus) for number, name in enumerate([None, *present])}
+        rows = np.fromiter(map(row_of.get, names), np.int64)
+        found.append(table.take(rows.repeat(np.diff(starts, append=len(column))) + places))
     return found

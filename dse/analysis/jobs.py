@@ -133,5 +133,8 @@ def conformed(frame: pl.DataFrame, schema: dict[str, pl.DataType]) -> pl.DataFra
     """Exactly these columns, empty where the frame lacks them."""
     import polars as pl
 
-    absent = [pl.lit(None).alias(name) for name in schema if name not in frame.columns]
+    has = frame.schema
+    if all(has.get(name) == kind for name, kind in schema.items()):  # no query, which would wait for Polars's threads
+        return pl.DataFrame([frame.get_column(name) for name in schema])
+    absent = [pl.lit(None).alias(name) for name in schema if name not in has]
     return frame.with_columns(absent).select(pl.col(name).cast(kind) for name, kind in schema.items())

@@ -1,5 +1,6 @@
 """The rows of `dse table`: points, the best points, or programs."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from polars.io.plugins import register_io_source
 from dse.analysis import bands, sizing, tuning
 from dse.analysis.configurations import kernel_s
 from dse.analysis.jobs import Job, alone, conformed, distinct, jobs, problem_axes
-from dse.analysis.selection import Selection, filtered, select
+from dse.analysis.selection import ROWS, Selection, filtered, select
 from dse.engine.frames import frames as point_frames
 from dse.engine.frames import gpu_columns, points
 from dse.engine.frames import schema as schema_of
@@ -25,6 +26,7 @@ from dse.store.columns import ENERGY, TIME_BAND
 from dse.store.folder import RunFolder
 
 _WIDE = 2  # a row with every column takes the memory of about this many of those that tuning holds
+_FRAMES_OF_A_REGION = 2  # arrays take less, and computing a region again has a cost whatever its size
 
 _PROGRAM_RESULTS: dict[str, pl.DataType] = {
     "status": pl.String(),
@@ -110,9 +112,12 @@ def _best_points(selection: Selection, columns: Sequence[str], best: int) -> Ite
     for job in tracked(READING, [part for whole in jobs(run) for part in _rankable(selection, whole)]):
         if job.is_plain and ((best == 1 and not selection.conditions) or has_only_winners(run)):
             kernels = [kernel.name for kernel in job.kernels]
-            for region in selection.regions(_WIDE * sum(len(kernel.problems) for kernel in job.kernels)):
-                frames = point_frames(run, best=True, kernels=kernels, region=region, columns=columns)
-                yield from (frame.drop_nulls("time_s") for frame in frames)
+            problems = sum(len(kernel.problems) for kernel in job.kernels)
+            for region in selection.regions(_WIDE * math.ceil(problems / _FRAMES_OF_A_REGION)):
+                frames = point_frames(
+                    run, best=True, kernels=kernels, region=region, columns=columns, most_rows=ROWS // _WIDE
+                )
+                yield from (frame.drop_nulls("time_s") if frame["time_s"].has_nulls() else frame for frame in frames)
             continue
         answers = best * sum(len(kernel.problems) for kernel in job.kernels)
         for region in sizing.regions(selection, [job], best, beside=answers):

@@ -1,20 +1,18 @@
 """Writing polars frames as they come, so that a table need not fit in memory."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import IO, Any, TextIO
+from typing import TextIO
 
 import polars as pl
 
-from dse.cli.output import DIGITS, GAP, Format, aligned, as_csv, print_rows
+from dse.cli.csv_frames import print_csv
+from dse.cli.output import DIGITS, GAP, Format, aligned, print_rows
 from dse.cli.streams import in_utf8
 
 _PAGE_ROWS = 10_000  # turned into text, and aligned, at a time
 _FEW_ROWS = 200  # are quicker one by one
-_QUOTED = re.compile(r'[,"\r\n]|^$')
 
 
 def print_frames(
@@ -23,7 +21,7 @@ def print_frames(
     file = file or sys.stdout
     if form == Format.CSV:
         print_rows(columns, [], form, file)
-        _print_csv(frames, file)
+        print_csv(frames, file)
         return
     frames = chain.from_iterable(frame.iter_slices(_PAGE_ROWS) for frame in frames)
     if form == Format.JSON:
@@ -39,28 +37,6 @@ def print_frames(
 
 def print_frame(frame: pl.DataFrame, form: Format) -> None:
     print_frames(frame.columns, [frame], form)
-
-
-def _print_csv(frames: Iterable[pl.DataFrame], file: TextIO) -> None:
-    """Turning numbers into text takes as long as finding them, so each frame is written while the next is made."""
-    file.flush()
-    with ThreadPoolExecutor(1) as writer:
-        writing = writer.submit(lambda: None)
-        for frame in frames:
-            writing.result()
-            writing = writer.submit(_write_csv, frame, getattr(file, "buffer", file))
-        writing.result()
-
-
-def _write_csv(frame: pl.DataFrame, file: IO[Any]) -> None:
-    """Each distinct text is looked at once. Polars would search every cell for what needs quotes."""
-    needs_quotes = False
-    for column in (column for column in frame if column.dtype == pl.String):
-        texts = column.rle().struct.field("value").drop_nulls().unique().to_list()  # most stand in many rows on end
-        needs_quotes |= any(map(_QUOTED.search, texts))
-        if safe := {text: as_csv(text) for text in texts if as_csv(text) != text}:
-            frame = frame.with_columns(column.replace(safe))
-    frame.write_csv(file, include_header=False, quote_style="necessary" if needs_quotes else "never")
 
 
 def _print_text(page: pl.DataFrame, file: TextIO) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dse.engine.chunks import MOST_POINTS
 from dse.engine.gpus import distinct_gpus, gpu_labels, gpu_numbers
 from dse.engine.models import Columns
 from dse.engine.outdated import has_only_winners, lost_columns, warn_of_gap
@@ -16,16 +17,20 @@ from dse.store.folder import LAUNCHES_AT_HAND, RunFolder
 Labels = Collection[str] | None  # which of the columns that name a point are wanted; by default all
 
 
-def frames(run: RunFolder, labels: Labels = None, **choices: Any) -> Iterator[pl.DataFrame]:
+def frames(
+    run: RunFolder, labels: Labels = None, most_rows: int = MOST_POINTS, **choices: Any
+) -> Iterator[pl.DataFrame]:
     """The `blocks` of the same choices, with a row for each point that the run can still give."""
     if has_only_winners(run) and not choices.get("best"):
         warn_of_gap(run, "the launches that are not the best")
         choices["best"] = True
     for block in blocks(run, **choices):
         gpus = gpu_numbers(run, block.region).ravel()
-        columns = {name: values.ravel() for name, values in block.columns.items()}
-        launch = columns.pop("best_launch") if choices.get("best") else block.rows.repeat(len(gpus))
-        yield _frame(run, launch, np.tile(gpus, len(block.rows)), columns, labels)
+        step = max(1, most_rows // len(gpus))
+        for part in (slice(start, start + step) for start in range(0, len(block.rows), step)):
+            rows, columns = block.rows[part], {name: values[part].ravel() for name, values in block.columns.items()}
+            launch = columns.pop("best_launch") if choices.get("best") else rows.repeat(len(gpus))
+            yield _frame(run, launch, np.tile(gpus, len(rows)), columns, labels)
 
 
 def points(
@@ -69,6 +74,20 @@ def gpu_columns(run: RunFolder, gpus: np.ndarray, names: Collection[str] | None 
     return columns if isinstance(places, slice) else [_gathered(column, places) for column in columns]
 
 
+def changes_in(column: pl.Series) -> np.ndarray:
+    """Whether each row starts a run of equal values."""
+    changed: np.ndarray = np.ones(len(column), bool)
+    if column.null_count() == len(column):
+        changed[1:] = False
+    elif column.dtype.is_numeric() and not column.has_nulls():
+        values = column.to_numpy()
+        np.not_equal(values[1:], values[:-1], out=changed[1:])
+    else:
+        after, before = column.slice(1), column.slice(0, len(column) - 1)
+        changed[1:] = (after.ne_missing(before) if column.has_nulls() else after != before).to_numpy()
+    return changed
+
+
 def _gathered(column: pl.Series, at: np.ndarray) -> pl.Series:
     """Each way is the quickest for its case."""
     if column.dtype.is_numeric() and not column.has_nulls():
@@ -90,18 +109,23 @@ def _launches(run: RunFolder, launch: np.ndarray, names: list[str]) -> dict[str,
     return found.select(names).collect(engine="streaming")[rows].to_dict()
 
 
+def _empty(name: str, kind: type[pl.DataType], rows: int) -> pl.Series:
+    """`clear` would wait for Polars's threads, which may be writing the frame before."""
+    return pl.Series(name, [None], kind).new_from_index(0, rows)
+
+
 def _column(run: RunFolder, name: str, values: np.ndarray) -> pl.Series:
     if name in run.manifest.words:  # code 0 stands for no value
         return _gathered(pl.Series(name, [None, *run.manifest.words[name][1:]], pl.String), values)
     if COLUMNS[name].dtype == "float32":
         if (gaps := np.isnan(values)).all():
-            return pl.Series(name, dtype=pl.Int64 if name in WHOLE else pl.Float64).clear(len(values))
+            return _empty(name, pl.Int64 if name in WHOLE else pl.Float64, len(values))
         if name in WHOLE and not gaps.any():
             return pl.Series(name, values.astype(np.int64))
         series = pl.Series(name, values.astype(np.float64), nan_to_null=bool(gaps.any()))
         return series.cast(pl.Int64) if name in WHOLE else series
     if name == "reason" and not values.any():
-        return pl.Series(name, dtype=pl.String).clear(len(values))
+        return _empty(name, pl.String, len(values))
     series = pl.Series(name, values)
     if name == "reason":
         words = run.reasons()

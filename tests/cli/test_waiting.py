@@ -30,6 +30,7 @@ def test_small_commands_load_only_what_they_use(tmp_path, cli):
     assert not loaded("sweep", file, "--out", tmp_path / "again") & heavy
     assert not loaded("explain", run) & heavy
     assert not loaded("table", run) & {*heavy, "llvmlite", "dse.spec.kernel", "dse.formats"}
+    assert not loaded("pareto", run, "--cost", "sms") & {*heavy, "pydantic"}
     assert not loaded("occupancy", "--arch", "k20", "--threads", "64", "--registers", "32") & {*heavy, "llvmlite"}
 
 
@@ -107,3 +108,27 @@ def test_csv_in_many_frames_is_whole_and_in_order_and_a_failed_write_is_not_lost
 
     with pytest.raises(OSError, match="no space left"):
         frames.print_frames(frame.columns, frame.iter_slices(7), Format.CSV, Full())
+
+
+@pytest.mark.parametrize("word", ["plain", 'quoted "or, not"'])
+def test_columns_that_seldom_change_are_written_as_any_other(word):
+    random, rows = np.random.default_rng(0), 12_000
+
+    def steady(*values):
+        return [values[at] for at in random.integers(len(values), size=rows // 300).repeat(300)]
+
+    frame = pl.DataFrame(
+        {
+            "text": steady(word, "é", None),
+            "count": steady(0, -3, 2**40),
+            "each": random.random(rows),
+            "number": steady(0.0, 1.0, 1e-5, 2.5e-7, 1e16, 1 / 3, np.inf, np.nan),
+            "gaps": steady(None, 1.5),
+            "none": pl.Series([None] * rows, dtype=pl.Float64),
+            "row": np.arange(rows),
+            "flag": steady(True, False),
+            "last": steady(None, True),
+        }
+    )
+    frames.print_frames(frame.columns, [frame], Format.CSV, written := io.StringIO())
+    assert written.getvalue().splitlines() == frame.write_csv().splitlines()
