@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from dse.analysis import energy
-from dse.analysis.jobs import Job, Program
+from dse.analysis.jobs import Job, Program, stated
 from dse.analysis.overlap import overlapped_s
 from dse.analysis.selection import located
 from dse.engine import points as engine
@@ -145,7 +145,7 @@ def with_status(run: RunFolder, program: Program, frame: pl.DataFrame) -> pl.Dat
             why = points(run, launch.gather(failed).to_numpy(), gpus, ["status", "reason"], labels=())
             status = status.scatter(failed, why["status"])
             reason = reason.scatter(failed, f"kernel {kernel.name}: " + why["reason"])
-    if caveats := run.sweep.program(program.name).caveats:
+    if caveats := stated(run, "programs", program.name).get("caveats"):
         reason = reason.fill_null("; ".join(caveats))
     return frame.with_columns(status=status, reason=reason)
 

@@ -77,14 +77,14 @@ def jobs(run: RunFolder, energy: bool = False) -> list[Job]:
     """
     members: dict[str, list[str]] = {}
     for kernel in run.kernels:
-        members.setdefault(_stated(run, "kernels", kernel).get("program") or kernel, []).append(kernel)
+        members.setdefault(stated(run, "kernels", kernel).get("program") or kernel, []).append(kernel)
     rivals: dict[str, list[Program]] = {}
     for name, kernels in members.items():
-        job = _stated(run, "programs", name).get("variant_of") or name
+        job = stated(run, "programs", name).get("variant_of") or name
         rivals.setdefault(job, []).append(_program(run, name, kernels, energy))
 
     def weight(names: Iterable[str]) -> float:
-        weights = (_stated(run, "programs", name).get("weight", 1) for name in names)
+        weights = (stated(run, "programs", name).get("weight", 1) for name in names)
         return next((weight for weight in weights if weight != 1), 1.0)
 
     return [
@@ -100,9 +100,9 @@ def alone(run: RunFolder, kernel: str) -> Job:
 
 def _program(run: RunFolder, name: str, kernels: Sequence[str], energy: bool = False) -> Program:
     entries = tuple(run.kernels[kernel] for kernel in kernels)
-    specs = [_stated(run, "kernels", kernel) for kernel in kernels]
+    specs = [stated(run, "kernels", kernel) for kernel in kernels]
     problem_axes = distinct(axis for entry in entries for axis in entry.problem_axes)
-    tied = _stated(run, "programs", name).get("tied", [])
+    tied = stated(run, "programs", name).get("tied", [])
     return Program(
         name=name,
         kernels=entries,
@@ -116,7 +116,7 @@ def _program(run: RunFolder, name: str, kernels: Sequence[str], energy: bool = F
     )
 
 
-def _stated(run: RunFolder, table: str, name: str) -> dict[str, Any]:
+def stated(run: RunFolder, table: str, name: str) -> dict[str, Any]:
     """As the run has stored it, checked and without defaults. Checking it again is a sixth of a quick question."""
     return run.manifest.sweep.get(table, {}).get(name, {})
 

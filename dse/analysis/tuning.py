@@ -16,7 +16,7 @@ from dse.analysis.configurations import (
     with_status,
     with_totals,
 )
-from dse.analysis.jobs import Job, Program, distinct
+from dse.analysis.jobs import Job, Program, distinct, stated
 from dse.analysis.selection import ROWS, Region, Selection, filtered
 from dse.analysis.sizing import tried_depth
 from dse.engine.frames import frames as point_frames
@@ -161,9 +161,9 @@ def _shortlists(selection: Selection, job: Job, program: Program, region: Region
         read = {name for condition in conditions for name in condition.names}
         columns = distinct([*needed_results(program), *results_behind(run, read)])
         keys = ["gpu", *program.keys(kernel)]
-        spec = run.sweep.kernels[kernel.name]
-        by_work = job.has_work and spec.work is not None
-        engine_knows = not (conditions or program.tied or program.has_copies) and by_work == (spec.work is not None)
+        has_work = "work" in stated(run, "kernels", kernel.name)
+        by_work = job.has_work and has_work
+        engine_knows = not (conditions or program.tied or program.has_copies) and by_work == has_work
         if depth == 1 and engine_knows:
             frames = point_frames(run, keys, best=True, kernels=[kernel.name], region=region, columns=columns)
             shortlists.append(in_place(pl.concat(frames), place, keys).with_columns(pl.lit(0).alias("#place")))

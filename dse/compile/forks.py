@@ -1,6 +1,7 @@
 """Python's own work on spare cores. Threads would take turns, and new processes take longer to start than it lasts."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -25,16 +26,19 @@ def allow() -> None:
     _may_fork = sys.platform == "linux"
 
 
-def map_cached(function: Callable[[Any], Result], items: Sequence[Any]) -> Generator[Result, None, None]:
+def map_cached(
+    function: Callable[[Any], Result], items: Sequence[Any], is_new: bool = False
+) -> Generator[Result, None, None]:
     """The results in any order, for a function that keeps its work in the cache.
 
     Copies of this process fill the cache and hand back nothing, so whatever stops one is met again here.
+    They start at once if the work `is_new`, and otherwise when the first items show that it is.
     """
     if not _may_fork or toolchain.cores() == 1:
         yield from toolchain.each_on_spare_cores(function, items)
         return
     left, start_s = dict(enumerate(items)), time.process_time()
-    while left and (len(left) == 1 or time.process_time() - start_s < WORTH_FORKS_S):
+    while left and (len(left) == 1 or not (is_new or time.process_time() - start_s >= WORTH_FORKS_S)):
         yield function(left.pop(next(iter(left))))
     if not left:
         return
@@ -51,6 +55,7 @@ def map_cached(function: Callable[[Any], Result], items: Sequence[Any]) -> Gener
 def _copies(count: int, steps: Iterator[Any]) -> Iterator[None]:
     """Waits for them after the block, or ends them if it fails."""
     copies, parent = [], os.getpid()
+    gc.freeze()  # a search for garbage would write to every page, and so copy it
     try:
         with contextlib.suppress(OSError), warnings.catch_warnings(action="ignore"):  # of threads that only wait
             for _ in range(count):
@@ -69,6 +74,7 @@ def _copies(count: int, steps: Iterator[Any]) -> Iterator[None]:
             os.waitpid(copies[-1], 0)
             copies.pop()
     finally:
+        gc.unfreeze()
         for copy in copies:
             os.kill(copy, signal.SIGTERM)
             os.waitpid(copy, 0)

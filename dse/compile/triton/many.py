@@ -45,7 +45,9 @@ def build_all(
         assemble_together(assemblies, {one for one in assemblies if one.target in targets.TARGETS})
         by_size = sorted(codes, key=lambda pair: -len(codes[pair].compiled.ptx))  # so that the cores end together
         groups = _grouped(by_size, lambda pair: codes[pair].assembly)
-        made = forks.map_cached(lambda group: {pair: trace(codes[pair], pair[1]) for pair in group}, groups)
+        made = forks.map_cached(
+            lambda group: {pair: trace(codes[pair], pair[1]) for pair in group}, groups, client.has_started()
+        )
         with closing(made):
             for group in tracked(_STAGE, made, len(groups)):
                 results.update(group)
