@@ -14,8 +14,8 @@ from typing import Any
 
 def cache_folder(*parts: str) -> Path:
     """A folder under `DSE_CACHE`, made if need be."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dse"
-    folder = Path(os.environ.get("DSE_CACHE") or default).joinpath(*parts)
+    top = os.environ.get("DSE_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dse")
+    folder = Path(top, *parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

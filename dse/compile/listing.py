@@ -12,10 +12,9 @@ from dse.errors import CompileError
 NO_SCOREBOARD = 7
 
 _ITEM = re.compile(
-    r'^\s*//## File "\.nv_debug_ptx_txt", line (?P<line>\d+)'
-    r"|^(?P<label>[\w.$]+):"
-    r"|^\s*/\*[0-9a-f]+\*/\s*(?P<text>.*?)\s*;\s*/\* 0x\w+ \*/\s*/\* (?P<high>0x\w+) \*/",
-    re.MULTILINE,
+    r'\n(?:[ \t]*+//## File "\.nv_debug_ptx_txt", line (?P<line>\d+)'
+    r"|(?P<label>[\w.$]++):"
+    r"|[ \t]*+/\*[0-9a-f]++\*/\s*+(?P<text>.*);\s*+/\* 0x\w++ \*/\s*+/\* (?P<high>0x\w+) \*/)"
 )
 _PARTS = re.compile(r"(?:@(!?\w+)\s+)?(\S+)\s*(.*)")
 # Division, reciprocal and square root call these only for operands such as denormals and infinities.
@@ -77,7 +76,7 @@ def listings(assembly: Assembly) -> dict[str, list[str | Op]]:
     result = toolchain.run([toolchain.locate("nvdisasm"), "-c", "-hex", "-gp", cubin.name], cubin.parent)
     if result.returncode:
         raise CompileError(f"nvdisasm: {result.stdout.strip()[-200:]}")
-    parts = re.split(r"^\s*\.section\s+\.text\.([\w$]+).*", result.stdout, flags=re.MULTILINE)
+    parts = re.split(r"\.section\s+\.text\.([\w$]+).*", result.stdout)
     return {name: parse_section(text) for name, text in zip(parts[1::2], parts[2::2], strict=True)}
 
 
@@ -85,7 +84,7 @@ def parse_section(text: str) -> list[str | Op]:
     """Labels and instructions."""
     items: list[str | Op] = []
     line = 0
-    for item in _ITEM.finditer(text):
+    for item in _ITEM.finditer("\n" + text):
         if item["line"]:
             line = int(item["line"])
         elif item["label"]:

@@ -71,8 +71,9 @@ def _names(ptx: str) -> list[str]:
 @functools.lru_cache(maxsize=32)
 def _renamed(ptx: str, number: int) -> str:
     """With the same lines."""
-    names = "|".join(map(re.escape, _names(ptx)))
-    ptx = re.sub(rf'(?<![\w$.%:"/])({names})(?![\w$])', rf"\1{_mark(number)}", ptx)
+    # A name is found far sooner if it comes first, and what stands before it is looked at afterwards.
+    names = "|".join(rf'{name}(?<![\w$.%:"/]{name})' for name in map(re.escape, _names(ptx)))
+    ptx = re.sub(rf"(?:{names})(?![\w$])", rf"\g<0>{_mark(number)}", ptx)
     ptx = ptx.replace("$L__info_string", f"$L__info_string{number}_")
     ptx = _FILE_NUMBER.sub(lambda found: f"{found[1]}{found[2]}{int(found[3]) + number * _FILES_EACH}", ptx)
     return _COMMON.sub(lambda found: "\n" * found[0].count("\n"), _HEADER.sub("", ptx)) if number else ptx
