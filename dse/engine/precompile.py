@@ -16,7 +16,7 @@ from dse.trace.summary import summarise
 from dse.workload.record import ATOMICS, Mix, Requests, Shape, Workload, empty_streams, stack
 from dse.workload.record import Path as WarpPath
 
-# Blocks that overlap, a strided load, a gather, shared memory, an atomic and a store
+# Blocks that overlap, a strided load, a gather, shared memory, an atomic, a store and a copy
 _PTX = """.version 8.0
 .target sm_90
 .entry k(.param .u64 data) {
@@ -26,6 +26,7 @@ _PTX = """.version 8.0
     mad.wide.u32 %a2, %r1, 256, %a0; ld.global.u32 %r3, [%a2];
     mad.wide.u32 %a3, %r2, 4, %a0; red.global.add.u32 [%a3], 1;
     shl.b32 %r0, %r0, 2; st.shared.u32 [%r0], %r3; st.global.u32 [%a1], %r3;
+    cp.async.ca.shared.global [%r0], [%a2], 4; cp.async.wait_all;
     ret;
 }"""
 
