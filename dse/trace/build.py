@@ -1,6 +1,7 @@
 """Workloads from source: compile, assemble for each GPU, trace once, and keep the results."""
 
 import functools
+import importlib
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -17,8 +18,8 @@ from dse.compile.code import CodeMaker, assembled, prepare_together
 from dse.compile.listing import disassemble
 from dse.compile.options import parse_options
 from dse.compile.sources import is_python
-from dse.compile.together import assemble_together
 from dse.compile.triton import launches as triton
+from dse.compile.triton.many import build_all
 from dse.compile.variants import Compiled
 from dse.errors import CompileError, DseError, InternalError, UnsupportedError
 from dse.ptx import parse
@@ -78,10 +79,8 @@ def build(
     makers = {variant: CodeMaker(variant, nvcc) for variant in variants if not is_python(variant.source)}
     prepare_together(list(makers.values()), ccs)
     kernels = {variant: _kernels(variant, maker, ccs) for variant, maker in makers.items()}
-    in_python = [launch for launch in launches if not launch.failure and launch.variant not in kernels]
-    specialised = {(launch, cc): _specialised(launch, cc) for launch in in_python for cc in ccs}
-    assemblies = [one.assembly for one in specialised.values() if not isinstance(one, Built)]
-    assemble_together(assemblies, {one for one in assemblies if one.target in targets.TARGETS})
+    pairs = [(launch, cc) for launch in launches if not launch.failure and launch.variant not in kernels for cc in ccs]
+    in_python = build_all(pairs, _specialised, functools.partial(_build_triton, fits=fits), _load_tracer)
     results = []
     for launch in launches:
         if launch.failure:
@@ -90,8 +89,13 @@ def build(
             builder, built = _LaunchBuilder(launch, fits), kernels[launch.variant].items()
             results.append({cc: builder.build(one, cc) if isinstance(one, _Kernel) else one for cc, one in built})
         else:
-            results.append({cc: _build_triton(specialised[launch, cc], cc, fits) for cc in ccs})
+            results.append({cc: in_python[launch, cc] for cc in ccs})
     return results
+
+
+def _load_tracer() -> None:
+    for module in ("dse.trace.launches", "dse.trace.summary"):
+        importlib.import_module(module)
 
 
 def _specialised(launch: Launch, cc: int) -> triton.Specialised | Built:
@@ -102,9 +106,7 @@ def _specialised(launch: Launch, cc: int) -> triton.Specialised | Built:
         return _failure(error)
 
 
-def _build_triton(specialised: triton.Specialised | Built, cc: int, fits: Fits | None) -> Built:
-    if isinstance(specialised, Built):
-        return specialised
+def _build_triton(specialised: triton.Specialised, cc: int, fits: Fits | None) -> Built:
     launch, compiled, own, names = specialised
     try:
         resources = own.resources(compiled.entry)

@@ -8,7 +8,7 @@ from dse.ptx.codes import ATOMIC, STORE
 from dse.workload import record
 from dse.workload.record import AGES, KNOTS
 
-compiled = compiler(__file__, record.__file__, codes.__file__)
+compiled = compiler(__file__, record.__file__, codes.__file__, allocates=False)
 
 # A site's curves. The last two are plain counts, in the first knot.
 LOAD_SECTORS, LOAD_PIECES, LOAD_LINES, STORE_SECTORS, STORE_LINES, WAITS, REWRITTEN, ADJOINING = range(8)
@@ -61,8 +61,17 @@ def _group_by_line(addresses: np.ndarray, mask: int, lines: np.ndarray, sectors:
     return count
 
 
+def reuse_ages(*requests: np.ndarray, most_lines: int, histograms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `_add_ages`. Returns the sectors that the block touched, and the row that first touched each."""
+    size = max(64, 1 << (2 * most_lines - 1).bit_length())
+    table = np.zeros(size, np.int64), np.empty(size, np.int32), np.empty((most_lines, VOLLEY + 1))
+    sectors, rows = np.empty(4 * most_lines, np.int64), np.empty(4 * most_lines, np.int32)
+    count = _add_ages(*requests, histograms, (*table, sectors, rows, *np.empty((2, 32), np.int64)))
+    return sectors[:count], rows[:count]
+
+
 @compiled
-def reuse_ages(
+def _add_ages(
     site: np.ndarray,
     kind: np.ndarray,
     step: np.ndarray,
@@ -73,22 +82,15 @@ def reuse_ages(
     clock: np.ndarray,
     mask: np.ndarray,
     addresses: np.ndarray,
-    most_lines: int,
     histograms: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+    room: tuple[np.ndarray, ...],
+) -> int:
     """Add one block's requests to `histograms[site, curve]`. `clock` is in lifetimes of the block.
 
     A burst is one warp's run of loads, which follow each other sooner than their steps say, and `loaded` the words
     that a thread has loaded so far. A adjacent_run is a run of stores with nothing between them.
-    Returns the sectors that it touched, and the row that first touched each.
     """
-    size = 64
-    while size < 2 * most_lines:
-        size *= 2
-    keys, entries = np.zeros(size, np.int64), np.empty(size, np.int32)
-    past = np.empty((most_lines, VOLLEY + 1))
-    first_sectors, first_rows = np.empty(4 * most_lines, np.int64), np.empty(4 * most_lines, np.int32)
-    lines, sectors = np.empty(32, np.int64), np.empty(32, np.int64)
+    keys, entries, past, first_sectors, first_rows, lines, sectors = room
     known = firsts = 0
     for row in range(len(site)):
         now, w, curves = clock[row], weight[row], histograms[site[row]]
@@ -136,4 +138,4 @@ def reuse_ages(
                 line[VOLLEY] = adjacent_run[row]
         if loads:
             add_distance(curves[WAITS], AGES, now - oldest, w)
-    return first_sectors[:firsts], first_rows[:firsts]
+    return firsts

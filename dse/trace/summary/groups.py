@@ -18,7 +18,7 @@ def find_groups(trace: Trace, instruction: int) -> Groups | None:
     """From where this instruction starts in a run of blocks. None if all start alike, or if none do."""
     starts = []
     for block in trace.run:
-        addresses = first_lanes(block.accesses)[block.accesses.instruction == instruction]
+        addresses = first_lanes(block.accesses, np.flatnonzero(block.accesses.instruction == instruction))
         starts += addresses[addresses >> BUFFER_SHIFT > 0][:1].tolist()
     distinct = list(dict.fromkeys(starts))
     if len(distinct) in (0, 1, len(starts)):

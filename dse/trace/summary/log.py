@@ -38,7 +38,8 @@ def make_log(rows: Accesses, sample: np.ndarray, repeats: np.ndarray) -> Log:
 
 
 def select(rows: Accesses, chosen: np.ndarray) -> Accesses:
-    return rows if chosen.all() else Accesses(*(column[chosen] for column in rows))
+    numbers = np.flatnonzero(chosen)
+    return rows if len(numbers) == len(chosen) else Accesses(*(column.take(numbers, axis=0) for column in rows))
 
 
 def total(weight: np.ndarray, values: np.ndarray) -> float:
@@ -50,7 +51,8 @@ def active_lanes(mask: np.ndarray) -> np.ndarray:
     return (mask[:, None] >> np.arange(WARP_THREADS, dtype=np.uint32)) & 1 > 0
 
 
-def first_lanes(rows: Accesses) -> np.ndarray:
-    """The address of each request's lowest active lane."""
-    mask = rows.mask.astype(np.int64)
-    return rows.addresses[np.arange(len(mask)), np.bitwise_count((mask & -mask) - 1)]
+def first_lanes(rows: Accesses, chosen: np.ndarray | None = None) -> np.ndarray:
+    """The address of the lowest active lane of each request, or of those with these numbers."""
+    chosen = np.arange(len(rows.mask)) if chosen is None else chosen
+    mask = rows.mask[chosen].astype(np.int64)
+    return rows.addresses[chosen, np.bitwise_count((mask & -mask) - 1)]

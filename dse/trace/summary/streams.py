@@ -81,7 +81,7 @@ def find_streams(trace: Trace, log: Log) -> Locality:
     found, sharings = [], []
     for (buffer, way, shift), number in numbers.items():
         mine = stream_of_site[log.site] == number
-        touches = ((sectors[mine[rows]], rows[mine[rows]]) for sectors, rows in first_touches)
+        touches = ((sectors[own], rows[own]) for sectors, rows in first_touches for own in [mine.take(rows)])
         footprints = (Footprint(sectors, log.repeats[rows], first_half[rows]) for sectors, rows in touches)
         stream = _Stream(
             np.flatnonzero(mine),
@@ -116,7 +116,8 @@ def _reuse_in_blocks(trace: Trace, log: Log) -> tuple[np.ndarray, list[tuple[np.
         lifetime = max(1.0, (rows.clock[at] + log.repeats[at]).max(initial=0))
         timing = rows.kind[at], rows.step[at], *(run[at] for run in runs), rows.weight[at], rows.clock[at] / lifetime
         most_lines = int(log.rules.lines[at].sum())
-        sectors, row = reuse_ages(log.site[at], *timing, rows.mask[at], rows.addresses[at], most_lines, histograms)
+        requests = log.site[at], *timing, rows.mask[at], rows.addresses[at]
+        sectors, row = reuse_ages(*requests, most_lines=most_lines, histograms=histograms)
         first_touches.append((sectors, row + at.start))
     return sharing.survival(histograms), first_touches
 
