@@ -57,7 +57,7 @@ class Unit:
         return call
 
     def _object_code(self, function: Callable[..., None], kinds: str, arguments: tuple[Any, ...]) -> bytes:
-        name = f"{function.__name__}-{digest(self._sources, kinds, *_processor().values())}.o"
+        name = f"{function.__module__}.{function.__name__}-{digest(self._sources, kinds, *_processor().values())}.o"
         file, installed = cache_folder("numba") / name, PRECOMPILED / name
         if not file.exists() and installed.exists():
             write_atomically(file, installed.read_bytes())
