@@ -5,9 +5,9 @@ Only the writing is a query. Any other would wait for it, since Polars's threads
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TextIO, TypeVar
+from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
@@ -15,34 +15,28 @@ import polars as pl
 from dse.cli.output import as_csv
 from dse.engine.frames import changes_in
 
+_FRAMES_AHEAD = 4  # they come in bursts, and the writing has to last until the next
 _FEWEST_JOINED = 10_000  # rows
 _STEADY_ROWS = 24  # on end with the same values, from which joining pays
 _QUOTED = re.compile(r'[,"\r\n]|^$')
-
-Result = TypeVar("Result")
 
 
 def print_csv(frames: Iterable[pl.DataFrame], file: TextIO) -> None:
     """Without a heading."""
     file.flush()
 
-    def write(prepared: tuple[pl.DataFrame, bool]) -> None:
-        frame, needs_quotes = prepared
+    def write(frame: pl.DataFrame, needs_quotes: bool) -> None:
         style: Any = "necessary" if needs_quotes else "never"
         frame.write_csv(getattr(file, "buffer", file), include_header=False, quote_style=style)
 
-    deque(_meanwhile(write, _meanwhile(_prepared, (frame for frame in frames if frame.height))), maxlen=0)
-
-
-def _meanwhile(function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
-    """As `map`, on a thread that takes each item while the next is made."""
     with ThreadPoolExecutor(1) as thread:
-        begun: deque[Future[Result]] = deque()
-        for item in items:
-            begun.append(thread.submit(function, item))
-            if len(begun) > 1:
-                yield begun.popleft().result()
-        yield from (last.result() for last in begun)
+        begun: deque[Future[None]] = deque()
+        for frame in (frame for frame in frames if frame.height):
+            begun.append(thread.submit(write, *_prepared(frame)))
+            if len(begun) > _FRAMES_AHEAD:
+                begun.popleft().result()
+        for last in begun:
+            last.result()
 
 
 def _prepared(frame: pl.DataFrame) -> tuple[pl.DataFrame, bool]:

@@ -43,11 +43,15 @@ class Box:
                 columns[name][at] = computed[name]
         return columns
 
+    def add_all(self, winners: Winners, launches: np.ndarray, problems: np.ndarray) -> None:
+        """With every column, of which only the winners' values are spread over the GPUs."""
+        for at, computed in self._evaluate(launches):
+            winners.add(launches[at], problems[at], blank_columns(self.names, ()) | computed)
+
     def add_best(self, winners: Winners, launches: np.ndarray, problems: np.ndarray) -> None:
         """Of what `--keep best` stores."""
         if not self.looped:
-            for at, computed in self._evaluate(launches):
-                winners.add(launches[at], problems[at], computed)
+            self.add_all(winners, launches, problems)
             return
         from dse.engine.vector import best_points
 

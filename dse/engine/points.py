@@ -103,8 +103,12 @@ def _at_hand(run: RunFolder, names: Sequence[str]) -> bool:
     return set(names) <= {*run.manifest.stored, *run.manifest.blank}
 
 
+def _is_read(run: RunFolder, names: Sequence[str]) -> bool:
+    return is_outdated(run) or (run.keep != "best" and _at_hand(run, names))
+
+
 def _points(run: RunFolder, launches: np.ndarray, region: Region, names: Sequence[str]) -> Columns:
-    if is_outdated(run) or (run.keep != "best" and _at_hand(run, names)):
+    if _is_read(run, names):
         return read_launches(run, launches, region, names)
     box = Box(run, region, names)
     if box.cells <= MOST_SOLVES:
@@ -130,6 +134,7 @@ def _best(
         chosen = np.flatnonzero(np.bincount(_best(run, problems, region, [], chosen).columns["best_launch"].ravel()))
     ranked = list(dict.fromkeys([*names, *ranking]))
     winners = Winners(problems, region_shape(region), ranked, run.objective, numbered)
+    box = None if _is_read(run, ranked) else Box(run, region, ranked)
     most = max(1, MOST_POINTS // math.prod(region_shape(region)))
     for span in _joined([kernel.launches for kernel in run.kernels.values() if overlap(kernel.problems, problems)]):
         for start in range(span.start, span.stop, MOST_POINTS):
@@ -139,7 +144,10 @@ def _best(
             if chosen is not None:
                 launches, numbers = (column[np.isin(launches, chosen)] for column in (launches, numbers))
             for part in (slice(at, at + most) for at in range(0, len(launches), most)):
-                winners.add(launches[part], numbers[part], _points(run, launches[part], region, ranked))
+                if box and box.cells <= MOST_SOLVES:
+                    box.add_all(winners, launches[part], numbers[part])
+                else:
+                    winners.add(launches[part], numbers[part], _points(run, launches[part], region, ranked))
     return Block(rows, region, {name: winners.columns[name] for name in given})
 
 
@@ -148,7 +156,7 @@ def pairs(run: RunFolder, launch: np.ndarray, gpu: np.ndarray, columns: Sequence
     run.require_finished()
     names = _checked(run, columns)
     where = np.unravel_index(gpu, run.manifest.gpu_shape)
-    if len(launch) and (is_outdated(run) or (run.keep != "best" and _at_hand(run, names))):
+    if len(launch) and _is_read(run, names):
         return read_pairs(run, launch, where, names)
     if len(launch) > FEW_PAIRS and (found := _pairs_from_a_box(run, launch, where, names)):
         return found

@@ -86,8 +86,14 @@ class Winners:
         losses = np.broadcast_to(loss(columns, self._objective), shape).reshape(-1, gpus)
         winner = _first_lowest(losses, order, starts, counts).reshape(-1, *self._gpu_shape)
         places = winner * gpus + np.arange(gpus).reshape(self._gpu_shape)
-        names = columns.keys() & self._names
-        best = {name: np.broadcast_to(columns[name], shape).take(places) for name in names}
+
+        def won(values: np.ndarray) -> np.ndarray:
+            whole = np.broadcast_to(values, shape)
+            if not whole.strides[0] or (values.size < whole.size and (values == values[:1]).all()):  # whoever wins
+                return np.broadcast_to(whole[:1], winner.shape)
+            return whole.take(places)
+
+        best = {name: won(columns[name]) for name in columns.keys() & self._names}
         self.add_best(distinct, best | {"best_launch": launches[winner]})
 
     def add_best(self, problems: np.ndarray, best: Columns) -> None:
