@@ -23,6 +23,15 @@ TIME_LIMIT_S = 300
 STOPPING_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 _SETTLED_NS = 2 * 10**9  # until then, a file can change again within one tick of its clock
 _POLL_S = 0.05
+# Compilers free small objects by the thousand, of which glibc would keep seven. Their heaps get huge pages, and stay.
+_TUNABLES = {
+    "tcache_count": 2000,
+    "hugetlb": 1,
+    "top_pad": 16 << 20,
+    "mmap_threshold": 32 << 20,
+    "trim_threshold": 256 << 20,
+}
+MALLOC = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNABLES.items())}
 
 Result = TypeVar("Result")
 _cores: ContextVar[int] = ContextVar("cores", default=1)
@@ -98,7 +107,7 @@ def run(
         subprocess.Popen(
             command,
             cwd=folder,
-            env={**os.environ, "LC_ALL": "C", **(environment or {})},
+            env={**MALLOC, **os.environ, "LC_ALL": "C", **(environment or {})},
             stdin=subprocess.DEVNULL,
             stdout=file or subprocess.PIPE,
             stderr=subprocess.PIPE if file else subprocess.STDOUT,

@@ -31,7 +31,6 @@ _SETTINGS = (
     "DISABLE_",
     "NVPTX_",
 )  # of the environment, which would change the code
-_MALLOC = "glibc.malloc.tcache_count=2000"  # LLVM frees small objects by the thousand, and glibc would keep seven
 
 
 @functools.cache
@@ -97,9 +96,9 @@ class _Server:
         return answer
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+        environment = toolchain.MALLOC | inherited
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        environment.setdefault("GLIBC_TUNABLES", _MALLOC)
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (it lives as long as the process)
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "dse.compile.triton.server"],
