@@ -32,6 +32,17 @@ target = triton.backends.compiler.GPUTarget("cuda", 90, 32)
 print(json.dumps([triton.compile(source, target, {"num_stages": stages}).asm["ptx"] for stages in (1, 2)]))
 """
 
+WITH_LIBDEVICE = """\
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+
+@triton.jit
+def special(x_ptr, n, BLOCK: tl.constexpr):
+    x = tl.load(x_ptr + tl.arange(0, BLOCK)).to(tl.float32)
+    tl.store(x_ptr + tl.arange(0, BLOCK), libdevice.pow(tl.sin(x), tl.erf(x)) + libdevice.lgamma(x.to(tl.float64)))
+"""
+
 REAL_FILE = """\
 import pathlib
 import torch
@@ -125,11 +136,13 @@ def test_sizes_specialise_the_code_as_in_triton(source):
 @pytest.mark.slow
 def test_the_code_is_that_of_triton_s_own_compiler(tmp_path):
     """Stages change the product's code and not the other's, which is then made only once."""
+    (special := tmp_path / "special.py").write_text(WITH_LIBDEVICE)
     for entry, defines, args in (
+        ("special", {"BLOCK": 128}, [Buffer("f16", 4096), Scalar(64)]),
         ("matmul", {"BM": 64, "BN": 64, "BK": 32, "GROUP": 8}, [Buffer("f16", 4096)] * 3 + [Scalar(64)] * 3),
         ("layer_norm", {"BLOCK": 256}, [Buffer("f16", 4096)] * 4 + [Scalar(64)]),
     ):
-        source = BENCHMARKS / f"{entry}.py"
+        source = special if entry == "special" else BENCHMARKS / f"{entry}.py"
         script = [
             sys.executable,
             "-c",

@@ -42,7 +42,10 @@ def version() -> str:
         raise DseError("Python kernels need Triton, which is missing: pip install 'gpu-dse[triton]'") from None
     if installed.partition("+")[0] != VERSION:
         raise DseError(f"Python kernels need Triton {VERSION}, and this is {installed}: pip install 'gpu-dse[triton]'")
-    return digest(installed, code_digest(*(f"compile/triton/{name}.py" for name in ("server", "loader", "stand_ins"))))
+    return digest(
+        installed,
+        code_digest(*(f"compile/triton/{name}.py" for name in ("server", "loader", "libdevice", "stand_ins"))),
+    )
 
 
 def ask(source: Path, cc: int, afresh: bool = False, **request: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from typing import Any
 
 import triton
 import triton.language as tl
-from triton._C.libtriton import ir
+from triton._C.libtriton import ir, llvm
 from triton.compiler import ASTSource, CompilationError, make_backend
 from triton.runtime.autotuner import Heuristics
 from triton.runtime.jit import JITFunction, create_function_from_signature
@@ -27,7 +27,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from dse.cache import digest
 from dse.compile import toolchain
-from dse.compile.triton import files, stand_ins
+from dse.compile.triton import files, libdevice, stand_ins
 from dse.compile.triton.client import OPTIONS
 from dse.compile.triton.loader import Loader
 from dse.errors import CompileError, InputError
@@ -42,6 +42,7 @@ _TRANSLATIONS = itertools.count()
 
 def serve() -> None:
     gc.freeze()  # the imports
+    llvm.link_extern_libs = libdevice.link
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever Triton or the user's code prints is no answer
     for line in sys.stdin:
