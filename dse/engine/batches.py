@@ -147,7 +147,7 @@ class _Table:
 
 
 def _counted(run: RunFolder, space: "Space", table: _Table) -> Batch:
-    from dse.workload.from_counts import workloads  # loads Numba
+    from dse.workload.from_counts import workloads
 
     kernel, columns, gpu = space.kernel, table.columns, table.gpu
     assert kernel.counts

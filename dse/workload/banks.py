@@ -4,12 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dse.jit import compiler
-from dse.workload import lanes
-from dse.workload.lanes import HALF_WARP, apply_rule, lane_group, most_on_one_address, pick_lanes, sort_lanes
+from dse.workload.lanes import (
+    HALF_WARP,
+    apply_rule,
+    as_int64,
+    lane_group,
+    most_on_one_address,
+    pick_lanes,
+    sort_lanes,
+    unit,
+)
 from dse.workload.record import WARP_THREADS
-
-compiled = compiler(__file__, lanes.__file__)
 
 BANKS, NARROW_BANKS = 32, 16
 PASS_BYTES, WIDE_PASS_BYTES = 128, 256
@@ -44,15 +49,27 @@ def bank_passes(
     return Passes._make([np.where(stores, ideal, load_ideal), np.where(stores, passes, load_passes), *others])
 
 
-@compiled
 def copy_passes(sources: np.ndarray, targets: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray) -> np.ndarray:
     """Of copies from L1 to shared memory. A lane moves once it has the banks of both, and the lowest has the choice."""
     passes, read = np.zeros(len(mask), np.int64), np.empty(BANKS, np.int64)
+    _copy_passes(*as_int64(sources, targets, mask, word_bytes), read, passes)
+    return passes
+
+
+@unit.compiled
+def _copy_passes(
+    sources: np.ndarray,
+    targets: np.ndarray,
+    mask: np.ndarray,
+    word_bytes: np.ndarray,
+    read: np.ndarray,
+    passes: np.ndarray,
+) -> None:
     for at in range(len(mask)):
-        word = np.int64(word_bytes[at])
+        word = word_bytes[at]
         group = PASS_BYTES // word
         for first in range(0, WARP_THREADS, group):
-            waiting = np.int64(mask[at]) >> first & (1 << group) - 1
+            waiting = mask[at] >> first & (1 << group) - 1
             while waiting:
                 passes[at] += 1
                 read[:], written = -1, 0
@@ -63,10 +80,9 @@ def copy_passes(sources: np.ndarray, targets: np.ndarray, mask: np.ndarray, word
                             read[source % group] = source
                         if read[source % group] == source and not written >> target % group & 1:
                             waiting, written = waiting ^ 1 << lane, written | 1 << target % group
-    return passes
 
 
-@compiled
+@unit.compiled
 def _count(
     addresses: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
@@ -76,18 +92,18 @@ def _count(
         sort_lanes(row, active, by_address, ordered)
         parts = max(word // 4, 1)  # a wide word takes neighbouring banks, which conflict just as its first does
         group = BANKS // parts
-        ideal, passes = load_ideal, load_passes = _passes(row, active, group, word, np.int64(PASS_BYTES), scratch)
+        ideal, passes = load_ideal, load_passes = _passes(row, active, group, word, PASS_BYTES, scratch)
         if word > 4 and _lanes_pair_up(row, active):
-            load_ideal, load_passes = _passes(row, active, 2 * group, word, np.int64(PASS_BYTES), scratch)
+            load_ideal, load_passes = _passes(row, active, 2 * group, word, PASS_BYTES, scratch)
         narrow = _narrow_passes(row, active) * parts
         wide_group = min(2 * group, WARP_THREADS)
-        wide_ideal, wide = _passes(row, active, wide_group, word, np.int64(WIDE_PASS_BYTES), scratch)
+        wide_ideal, wide = _passes(row, active, wide_group, word, WIDE_PASS_BYTES, scratch)
         most_lanes = most_on_one_address(ordered, pick_lanes(row, by_address, active, ordered))
         for field, value in enumerate((ideal, passes, load_ideal, load_passes, narrow, wide, wide_ideal, most_lanes)):
             out[at, field] = value
 
 
-@compiled
+@unit.inlined
 def _passes(
     addresses: np.ndarray, mask: int, group: int, word: int, row_bytes: int, scratch: np.ndarray
 ) -> tuple[int, int]:
@@ -113,7 +129,7 @@ def _passes(
     return groups, passes
 
 
-@compiled
+@unit.inlined
 def _lanes_pair_up(addresses: np.ndarray, mask: int) -> bool:
     """Whether every active lane shares its address with the lane next to it, or every one with the next but one.
 
@@ -127,7 +143,7 @@ def _lanes_pair_up(addresses: np.ndarray, mask: int) -> bool:
     return apart != 3
 
 
-@compiled
+@unit.inlined
 def _narrow_passes(addresses: np.ndarray, mask: int) -> int:
     """A pass of cc 1.x broadcasts one word, and serves one lane from each of the other banks."""
     passes = 0

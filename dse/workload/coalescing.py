@@ -4,12 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.jit import compiler
-from dse.workload import lanes
-from dse.workload.lanes import HALF_WARP, apply_rule, lane_group, most_on_one_address, pick_lanes, sort_lanes
+from dse.workload.lanes import HALF_WARP, apply_rule, lane_group, most_on_one_address, pick_lanes, sort_lanes, unit
 from dse.workload.record import LINE_BYTES, PIECE_BYTES, SECTOR_BYTES, WARP_THREADS
-
-compiled = compiler(__file__, lanes.__file__)
 
 SERIAL_BYTES = 512  # atomics on the same so many bytes queue at one slice of L2, as measured on an H100
 
@@ -38,7 +34,7 @@ def coalesce(addresses: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray) ->
     return Coalescing(*apply_rule(_count, len(Coalescing._fields), addresses, mask, word_bytes))
 
 
-@compiled
+@unit.compiled
 def _count(
     addresses: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
@@ -81,7 +77,7 @@ def _count(
             out[at, field] = value
 
 
-@compiled
+@unit.inlined
 def _footprint(ordered: np.ndarray, count: int, word: int) -> tuple[int, int, int, int, int]:
     """Distinct addresses, sectors, pieces and lines, and the sectors that are not covered whole."""
     distinct = sectors = pieces = lines = whole = covered_bytes = 0
@@ -99,7 +95,7 @@ def _footprint(ordered: np.ndarray, count: int, word: int) -> tuple[int, int, in
     return distinct, sectors, pieces, lines, sectors - whole
 
 
-@compiled
+@unit.inlined
 def _in_sequence(addresses: np.ndarray, mask: int, first: int, word: int) -> bool:
     """The rule of cc 1.0: each active thread k of the half-warp takes word k of one aligned block of 16 words."""
     block, found = 0, False
@@ -112,7 +108,7 @@ def _in_sequence(addresses: np.ndarray, mask: int, first: int, word: int) -> boo
     return word >= 4 and block & (HALF_WARP * word - 1) == 0
 
 
-@compiled
+@unit.inlined
 def _segments(ordered: np.ndarray, count: int, word: int) -> tuple[int, int]:
     """The rule of cc 1.2: a transaction for each segment, halved while only one of its halves is used."""
     segment_bytes = min(SECTOR_BYTES * word, LINE_BYTES)

@@ -4,19 +4,25 @@ A request is 32 addresses, a mask of active lanes and a word size. Words are ali
 """
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
-from dse.jit import compiler
+from dse.standalone import Unit
 from dse.workload.record import WARP_THREADS
 
-compiled = compiler(__file__)
+unit = Unit(*(Path(__file__).with_stem(name) for name in ("lanes", "banks", "coalescing", "tags", "record")))
 
 HALF_WARP = WARP_THREADS // 2
 PERIOD_BYTES = 256  # no rule tells a request from the same one moved by a multiple of this
 _IDLE = 2**62
 _HASH_BITS = 12
 _HASH_WEIGHTS = np.random.default_rng(0).integers(1, 2**62, WARP_THREADS) | 1
+
+
+def as_int64(*arrays: np.ndarray) -> list[np.ndarray]:
+    """As the compiled functions take them."""
+    return [np.ascontiguousarray(array, np.int64) for array in arrays]
 
 
 def apply_rule(
@@ -26,19 +32,19 @@ def apply_rule(
 
     Most requests repeat another at a new base, so the rule sees only one of each kind.
     """
-    addresses = np.ascontiguousarray(addresses, np.int64)
-    mask, word_bytes = mask.astype(np.int64), word_bytes.astype(np.int64)
+    addresses, mask, word_bytes = as_int64(addresses, mask, word_bytes)
     kind, examples = np.empty(len(mask), np.int64), np.empty(len(mask), np.int64)
-    examples = examples[: _classify(addresses, mask, word_bytes, np.full(2**_HASH_BITS, -1), kind, examples)]
+    _classify(addresses, mask, word_bytes, np.full(2**_HASH_BITS, -1), kind, examples)
+    examples = examples[: kind.max(initial=-1) + 1]
     counts = np.zeros((len(examples), outputs), np.int32)
     rule(addresses[examples], mask[examples], word_bytes[examples], np.empty((4, WARP_THREADS), np.int64), counts)
     return counts.T.take(kind, axis=1)
 
 
-@compiled
+@unit.compiled
 def _classify(
     addresses: np.ndarray, mask: np.ndarray, word: np.ndarray, seen: np.ndarray, kind: np.ndarray, examples: np.ndarray
-) -> int:
+) -> None:
     """Fills in each request's kind and each kind's first request. A clash in `seen` only makes a kind twice."""
     kinds = 0
     for at in range(len(mask)):
@@ -61,10 +67,9 @@ def _classify(
             seen[slot], examples[kinds] = kinds, at
             kinds += 1
         kind[at] = seen[slot]
-    return kinds
 
 
-@compiled
+@unit.inlined
 def sort_lanes(addresses: np.ndarray, mask: int, by_address: np.ndarray, keys: np.ndarray) -> None:
     """Lists the lanes by address, idle ones last. Counting ranks vectorises, where a sort would mispredict."""
     for lane in range(WARP_THREADS):
@@ -76,7 +81,7 @@ def sort_lanes(addresses: np.ndarray, mask: int, by_address: np.ndarray, keys: n
         by_address[rank] = lane
 
 
-@compiled
+@unit.inlined
 def pick_lanes(addresses: np.ndarray, by_address: np.ndarray, mask: int, ordered: np.ndarray) -> int:
     """Puts the addresses of the lanes of `mask` in order, and returns how many there are."""
     count = 0
@@ -87,12 +92,12 @@ def pick_lanes(addresses: np.ndarray, by_address: np.ndarray, mask: int, ordered
     return count
 
 
-@compiled
+@unit.inlined
 def lane_group(mask: int, first: int, lanes: int) -> int:
     return mask & ((1 << lanes) - 1) << first
 
 
-@compiled
+@unit.inlined
 def most_on_one_address(ordered: np.ndarray, count: int) -> int:
     most = run = 0
     for at in range(count):

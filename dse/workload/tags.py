@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from dse.jit import compiler
-from dse.workload import record
 from dse.workload.banks import bank_passes
+from dse.workload.lanes import as_int64, unit
 from dse.workload.record import LINE_BYTES, WARP_THREADS
-
-compiled = compiler(__file__, record.__file__)
 
 # Which of its four tag banks holds a line: two parities of the line's number, as measured on an H200.
 TAG_HASH = (0x2F7AB5, 0x3AD5DA)
@@ -21,14 +18,16 @@ def l1_passes(addresses: np.ndarray, mask: np.ndarray, word_bytes: np.ndarray, l
     """
     passes = bank_passes(addresses, mask, word_bytes, stores=True).passes
     rows = np.flatnonzero(lines > passes)
-    passes[rows] = np.maximum(passes[rows], _tag_passes(addresses, mask, rows))
+    _tag_passes(*as_int64(addresses, mask, rows), np.empty((4, WARP_THREADS), np.int64), np.empty(4, np.int64), passes)
     return passes
 
 
-@compiled
-def _tag_passes(addresses: np.ndarray, mask: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    passes, seen, depth = np.zeros(len(rows), np.int32), np.empty((4, WARP_THREADS), np.int64), np.empty(4, np.int64)
-    for at, row in enumerate(rows):
+@unit.compiled
+def _tag_passes(
+    addresses: np.ndarray, mask: np.ndarray, rows: np.ndarray, seen: np.ndarray, depth: np.ndarray, passes: np.ndarray
+) -> None:
+    """Raises the `passes` of these rows to what the tags take."""
+    for row in rows:
         depth[:] = 0
         for lane in range(WARP_THREADS):
             line, bank = addresses[row, lane] // LINE_BYTES, 0
@@ -42,5 +41,4 @@ def _tag_passes(addresses: np.ndarray, mask: np.ndarray, rows: np.ndarray) -> np
                 is_new &= seen[bank, other] != line
             seen[bank, depth[bank]] = line
             depth[bank] += is_new
-            passes[at] = max(passes[at], depth[bank])
-    return passes
+            passes[row] = max(passes[row], depth[bank])

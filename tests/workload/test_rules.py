@@ -1,5 +1,7 @@
 """The coalescing and bank rules on the patterns that NVIDIA's programming guide works through."""
 
+import subprocess
+import sys
 from math import gcd
 
 import numpy as np
@@ -89,3 +91,12 @@ def test_wide_words_take_the_cycles_measured_on_an_h100(word_bytes, words, load,
 def test_no_requests():
     nothing = np.empty((0, 32), np.int64), np.empty(0, np.uint32), np.empty(0, np.int8)
     assert len(coalesce(*nothing).sectors) == len(bank_passes(*nothing).passes) == 0
+
+
+def test_the_rules_run_without_numba_once_they_are_compiled():
+    script = """import sys
+from dse.workload.patterns import Pattern, count_pattern
+memory, banks = count_pattern(Pattern(4, 32, 0, 32), shared=False, stores=False)
+print(memory.lines.item(), banks.passes.item(), "numba" in sys.modules)"""
+    printed = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert printed[1].split() == ["32.0", "32.0", "False"]
