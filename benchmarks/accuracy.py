@@ -33,7 +33,7 @@ def joined(files: list[Path], out: Path) -> tuple[dse.Sweep, Path]:
     times = [pl.read_csv(file.with_suffix(".csv"), infer_schema=False) for file in files]
     out.parent.mkdir(parents=True, exist_ok=True)
     pl.concat(times, how="diagonal").write_csv(out)
-    return dse.Sweep(arch=specs[0]["arch"], kernels=kernels), out
+    return dse.Sweep(arch=sorted({gpu for spec in specs for gpu in spec["arch"]}), kernels=kernels), out
 
 
 def studies(public: Path | None, out: Path) -> dict[str, tuple[dse.Sweep | str, Path]]:
