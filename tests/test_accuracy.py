@@ -35,6 +35,26 @@ def test_error_on_hopper(kernel, bound, tmp_path):
     assert total["error"] <= bound
 
 
+@pytest.mark.parametrize(
+    ("kernel", "at", "bound"),
+    [
+        # Texture fetches that ptxas labels with one line, in blocks that it has joined
+        ("ultrasound", {"AXIAL": 0, "FAST": 0}, 0.15),
+        # Atomics in a triangular grid: a sample may be a block that leaves early, and lanes meet in only one buffer
+        ("fock_matrix", {"KETS": 16, "REDUCE": 1, "pairs": 4096}, 0.45),
+        ("fock_matrix", {"KETS": 1, "REDUCE": 1, "pairs": 1536}, 0.45),
+        # Loads with short branches between them
+        ("reinsurance", {"LANES": 32, "BY_EVENT": 1, "years": 32768, "threads": 64}, 0.25),
+        # Barriers only before a long loop
+        ("aes_counter", {"COPIES": 32, "BLOCKS": 1, "n": 6291456}, 0.25),
+    ],
+)
+def test_a_launch_that_leans_on_one_rule(kernel, at, bound, tmp_path):
+    (file,) = (ROOT / "benchmarks").rglob(f"{kernel}.toml")
+    run = dse.sweep(file, out=tmp_path / "run", workers=1, set={axis: [value] for axis, value in at.items()})
+    assert run.validate(file.with_suffix(".csv"), points=True)["relative_error"].abs().max() < bound
+
+
 @pytest.mark.parametrize("words", [64, 256])
 def test_small_blocks_that_walk_through_many_constants_lose_them(words, tmp_path):
     file = ROOT / "benchmarks" / "probes" / "constant_walks.toml"

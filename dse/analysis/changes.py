@@ -45,13 +45,13 @@ _ARITHMETIC = (
 )
 _DEPENDENCES = ("alu_waits", "fp64_waits", "sfu_waits")
 _BY_AGE = tuple(name for name in CURVES if name.startswith(("load_", "store_")))
-_ACCESSES = (*_BY_AGE, "store_requests", "partial", "adjoining")
+_ACCESSES = (*_BY_AGE, "store_requests", "partial", "adjoining", "missing_passes")
 _BETWEEN_BLOCKS = tuple(name for name in CURVES if name.startswith("new_"))
 # These don't grow with the work.
 _SIZES_AND_SHARES = (
     "constant_bytes", "code_bytes", "short_cover", "long_cover", "retried_share", "lock_share", "contenders_per_block",
     "own_contenders", "real_atomic_share", "shared_swap_warps", "shared_swap_words", "copy_stages", "copy_slack_cycles",
-    "beside_share", "between_share", "own_product_share",
+    "beside_share", "between_share", "own_product_share", "barrier_spacing",
 )  # fmt: skip
 
 
@@ -124,6 +124,7 @@ def coalesced(work: Workload, needed: np.ndarray) -> Workload:
         unfilled=0,
         split=0,
         set_depth=0,
+        missing_passes=0,
         scattered=0,
         strict_waste=0,
         segment_waste=0,

@@ -15,8 +15,9 @@ from dse.fit.predictor import Predictor, Settings
 from dse.fit.solve import GROUP_WEIGHTS, Loss, solve
 
 FOLDS = 5
-_WITH_POWER = {"hopper", "corpus", "probes", "unseen"}
+_WITH_POWER = {"hopper", "corpus", "probes", "triton", "asynchronous", "unseen", "unseen-triton"}
 _KIND = pl.col("group").replace({"hopper": "written", "corpus": "written"})
+_POWER_KIND = _KIND.replace({"triton": "written", "asynchronous": "written", "unseen-triton": "unseen"})
 
 
 def main() -> None:
@@ -74,10 +75,10 @@ def _fit_times(times: data.Times, options: argparse.Namespace) -> None:
 def _fit_energy(times: data.Times, folder: Path, write: bool) -> None:
     print("# Power")
     loss, figures = power.PowerLoss(times, folder / "power.csv"), power.constants_from("power")
-    counted = (loss.points["group"] != "unseen").to_numpy()
+    counted = ~loss.points["group"].str.starts_with("unseen").to_numpy()
     settings = solve(loss, figures, {each: each.value for each in figures}, counted)
     held_out = power.cross_validated(loss, figures, counted, FOLDS)
-    scored = pl.concat([held_out, loss.predicted(settings).filter(~counted)]).with_columns(kind=_KIND)
+    scored = pl.concat([held_out, loss.predicted(settings).filter(~counted)]).with_columns(kind=_POWER_KIND)
     _show(f"Cross-validated by kernel, in {FOLDS} folds; and on the unseen kernels", power.scores(scored, "kind"))
     _show("By card", power.scores(scored, "kind", "arch"))
     _show("The worst kernels", power.scores(scored.filter(kind="written"), "name").top_k(5, by="power"))

@@ -19,7 +19,7 @@ from dse.model import energy, extended
 
 PROBE_WEIGHT = 0.4  # of a probe's launch, beside a whole kernel
 # A launch that met the limit would have drawn some unknown power beyond it, between these shares of it.
-CAPPED_SHARES = 1.04, 1.3
+CAPPED_SHARES = 1.08, 1.4
 
 
 def constants_from(source: str) -> list[Parameter]:

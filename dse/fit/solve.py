@@ -13,7 +13,7 @@ from dse.model.traffic import Caches
 
 # Each group's part of the loss. Within a group every kernel weighs the same.
 GROUP_WEIGHTS = {
-    "hopper": 28, "corpus": 112, "probes": 20, "generated": 40, "public": 12, "polybench": 15, "triton": 37,
+    "hopper": 28, "corpus": 225, "probes": 30, "generated": 50, "public": 12, "polybench": 15, "triton": 70,
     "asynchronous": 4,
 }  # fmt: skip
 WEIGHT = (
@@ -21,6 +21,9 @@ WEIGHT = (
     / pl.col("name").n_unique().over("group")
     / pl.len().over("group", "name")
 )
+# Among the configurations of a real kernel's problem, users choose between the fast ones.
+_SPEED = pl.min("measured_s").over("group", "name", "problem", "arch") / pl.col("measured_s")
+_CHOICE = pl.when(pl.col("group").is_in(["hopper", "corpus", "triton", "asynchronous"])).then(_SPEED**2).otherwise(1)
 RATIO_WEIGHT = 1.0  # of the ratios between one problem's configurations, beside the times themselves
 NOISE = 0.02  # errors below this count as their square,
 OUTLYING = 0.3  # and above this as their logarithm: they come from what the model lacks, which no constant mends
@@ -39,7 +42,8 @@ class Loss:
 
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, points = predictor, predictor.times.points
-        self.weights = points.select(WEIGHT / WEIGHT.sum()).to_series().to_numpy()
+        weight = WEIGHT * pl.col("choice") / pl.mean("choice").over("group", "name")
+        self.weights = points.with_columns(choice=_CHOICE).select(weight / weight.sum()).to_series().to_numpy()
         # A program's two times are a problem too, so that its speedup is fitted.
         arch = pl.when(pl.col("group") != "polybench").then("arch")
         self._problem = (

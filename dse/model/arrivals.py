@@ -43,9 +43,11 @@ def unmerged_shares(
     These are the shares of the writes that arrive on their own, and of the partial ones that are still so then.
     """
     narrowness = np.minimum(1, last.store_requests / np.maximum(store_lines, TINY)) - 1 / WARP_THREADS
-    joining = np.clip(gpu.merging_lines * narrowness, 0, 1)
+    # A long run of stores fills the queue, and then the warps take turns.
+    stores = np.maximum(1, last.store_requests / warps)
+    joining = np.clip(gpu.merging_lines * narrowness * stores**-gpu.merging_stores_exponent, 0, 1)
     # A warp that writes only one wide value or structure for each lane does so in a burst.
-    burst_share = (BURST_STORES / np.maximum(BURST_STORES, last.store_requests / warps)) ** 2
+    burst_share = (BURST_STORES / np.maximum(BURST_STORES, stores)) ** 2
     in_burst = np.clip(gpu.burst_merging_lines * burst_share * narrowness, 0, 1)
     repeated = np.minimum(last.partial, asked[STORES] - last.store_sectors)
     adjoining = np.minimum(last.adjoining, repeated)
@@ -55,6 +57,11 @@ def unmerged_shares(
     merged = in_burst * repeated + (1 - in_burst) * later
     completed_share = in_burst * (1 - last.unfilled) * np.minimum(1, 2 * repeated / np.maximum(last.partial, TINY))
     return 1 - merged / np.maximum(asked[STORES], TINY), 1 - completed_share
+
+
+def joined_read_share(last: Streams, gpu: Caches) -> np.ndarray:
+    """A warp's request for more of a line may join its last one, unless many other lines have come between."""
+    return last.following * np.minimum(1, gpu.read_merging_lines / np.maximum(1, last.request_lines))
 
 
 def merged_read_share(

@@ -16,6 +16,7 @@ from dse.model.pipes import (
     busy,
     constant_misses,
     norm4,
+    overflow,
     reissues,
     shared_swap_tries,
     soft_maximum,
@@ -96,16 +97,11 @@ class Demand(NamedTuple):
 
 
 @equation
-def _overflow(size_bytes: Values, cache_bytes: Values) -> Values:
-    return minimum(ONE, maximum(ZERO, size_bytes / cache_bytes - ONE))
-
-
-@equation
 def _chain_cycles(mix: Mix, path: Path, requests: Requests, pipes: Busy, warps: Values, gpu: Pipes) -> Values:
     """The slowest warp alone on its SM, but for its waits for global memory."""
     cycles_per_issue = maximum(ONE, gpu.schedulers / gpu.issue_per_clk)
-    fetch_cycles = gpu.near_fetch_cycles * _overflow(path.code_bytes, gpu.near_code_bytes)
-    fetch_cycles = fetch_cycles + gpu.far_fetch_cycles * _overflow(path.code_bytes, gpu.far_code_bytes)
+    fetch_cycles = gpu.near_fetch_cycles * overflow(path.code_bytes, gpu.near_code_bytes)
+    fetch_cycles = fetch_cycles + gpu.far_fetch_cycles * overflow(path.code_bytes, gpu.far_code_bytes)
     swap_tries = requests.shared_swap_depth * shared_swap_tries(requests, gpu) - f32(0.5) * requests.shared_swaps
     return (
         gpu.warp_start_cycles * warps
@@ -196,6 +192,7 @@ def demand(
     shape: Shape, mix: Mix, path: Path, requests: Requests, residency: Residency, traffic: Traffic, gpu: Pipes
 ) -> Demand:
     warps = residency.warps
+    requests = requests._replace(l1_passes=requests.l1_passes + traffic.missing_passes)
     sms = cluster_sms(shape, residency.active_blocks, gpu)
     sm_blocks = maximum(ONE, minimum(residency.active_blocks, ceil(shape.blocks / sms)))
     wave_blocks = sm_blocks * sms
@@ -231,11 +228,15 @@ def demand(
     pipes = pipes._replace(math=pipes.math + unhidden_cycles)
     sm_cycles = _sm_cycles(sm_blocks, warps, own_warps, pipes, gpu)
     free_sm_cycles = _sm_cycles(sm_blocks, warps, free_warps, pipes, gpu)
+    # Where barriers are few, the warps drift apart between them.
+    loose_share = gpu.loosening_share * maximum(ZERO, ONE - gpu.rounds_in_step / maximum(path.barrier_spacing, TINY))
+    loose_share = where(mix.async_macs > ZERO, ZERO, loose_share)
     # An SM favours its oldest block, so that the last is left to finish alone.
     drained_cycles = gpu.drain_share * (sm_blocks - ONE) * pipes.math
     lost_waves = imbalance(shape, sm_blocks, gpu)
     lost_cycles = drained_cycles + lost_waves * free_sm_cycles  # which no block's latency holds
     last_sm_cycles = _sm_cycles(last_sm_blocks, warps, own_warps, pipes, gpu) + lost_cycles
+    free_last_sm_cycles = _sm_cycles(last_sm_blocks, warps, free_warps, pipes, gpu) + lost_cycles
     # Waves overlap in their latencies, but not in the work that barriers have moved there.
     busiest_sm_cycles = (full_waves * sm_blocks + last_sm_blocks) * maximum(pipes.math, pipes.loads)
 
@@ -294,7 +295,7 @@ def demand(
         warps=warps,
         synchronize=shape.synchronize,
         blocks=shape.blocks,
-        chain_cycles=chain_cycles,
+        chain_cycles=chain_cycles + loose_share * (alone_cycles - chain_cycles),
         l1_wait_cycles=l1_wait_cycles,
         l2_rounds=(l2_latencies - traffic.dram_latencies) * uncovered_share * apart_share
         + slowing * gpu.fence_latencies * path.fences
@@ -313,11 +314,11 @@ def demand(
         texture_cycles=pipes.texture,
         constant_cycles=pipes.constant,
         l1_cycles=pipes.l1,
-        sm_cycles=sm_cycles,
-        last_sm_cycles=last_sm_cycles,
+        sm_cycles=sm_cycles + loose_share * (free_sm_cycles - sm_cycles),
+        last_sm_cycles=last_sm_cycles + loose_share * (free_last_sm_cycles - last_sm_cycles),
         free_chain_cycles=alone_cycles,
         free_sm_cycles=free_sm_cycles,
-        free_last_sm_cycles=_sm_cycles(last_sm_blocks, warps, free_warps, pipes, gpu) + lost_cycles,
+        free_last_sm_cycles=free_last_sm_cycles,
         memory_queueing=gpu.memory_queueing,
         sm_queueing=gpu.sm_queueing,
         phases_apart=gpu.few_blocks_turns / sm_blocks,

@@ -34,6 +34,7 @@ class Tariff(NamedTuple):
     tensor_pj: Values
     tensor_narrow_pj: Values
     tensor_fp64_pj: Values
+    tensor_async_pj: Values
     request_pj: Values
     request_byte_pj: Values
     pass_pj: Values
@@ -125,12 +126,14 @@ def units(shape: Shape, mix: Mix, requests: Requests, traffic: Traffic, block: D
     staged_activity = maximum(shape.data_activity, shape.real_activity)
     # The zeros of a sparse matrix are skipped.
     done_share = ONE - HALF * mix.sparse_macs / maximum(mix.tensor_macs, TINY)
-    macs_pj = gpu.tensor_pj * maximum(ZERO, mix.tensor_macs - mix.narrow_macs) + gpu.tensor_narrow_pj * mix.narrow_macs
+    plain_macs = maximum(ZERO, mix.tensor_macs - mix.narrow_macs - mix.async_macs)
+    macs_pj = gpu.tensor_pj * plain_macs + gpu.tensor_narrow_pj * mix.narrow_macs + gpu.tensor_async_pj * mix.async_macs
     tensor_pj = done_share * macs_pj + gpu.tensor_fp64_pj * mix.fp64_tensor_macs
     accesses = requests.global_loads + requests.global_stores + requests.local_loads + requests.local_stores
     passes = requests.l1_passes + requests.shared_passes + mix.shuffles
     passes = passes + (mix.operand_bytes + requests.bulk_bytes + requests.remote_bytes) / LINE_BYTES
-    banks_pj = gpu.request_byte_pj * requests.useful_bytes + gpu.pass_pj * passes
+    lane_bytes = requests.useful_bytes + LINE_BYTES * requests.shared_ideal_passes
+    banks_pj = gpu.request_byte_pj * lane_bytes + gpu.pass_pj * passes
     link_pj = gpu.link_sector_pj * (traffic.l2_read_sectors + traffic.l2_write_sectors)
     return Units(
         issue=gpu.instruction_pj * mix.instructions,

@@ -10,6 +10,7 @@ from dse.model.arrivals import TINY, total
 from dse.model.occupancy import Residency
 from dse.model.retention import LINES, PIECES, SECTORS, STORES, WAITS, Room, Users, footprint_lines, misses, tabulate
 from dse.model.traffic import Caches, Traffic
+from dse.workload.coalescing import SERIAL_BYTES
 from dse.workload.record import (
     ATOMICS,
     CURVES,
@@ -94,11 +95,15 @@ class Hierarchy:
         partial_lines = still_partial * np.minimum(s.partial, store_lines)
         write_slots = unmerged * np.maximum(asked[STORES] + partial_lines, gpu.l2_request_sectors * store_lines)
         write_slots = write_slots + gpu.partial_write_slots * unmerged * still_partial * s.partial
+        # Requests for reads take the same way to L2.
+        write_slots = write_slots + gpu.read_request_slots * apart_share * sm.read_requests
         # A write is looked up in each part of L2.
         lookups = (
             apart_share * sm.read_requests * (1 + self.gpu.far_request_cost * l2.far_share)
             + unmerged * store_lines * gpu.l2_partitions
         )
+        # More loads miss than sectors do, but far fewer than if each sector missed by itself.
+        missing_share = np.sqrt(np.minimum(1, sm.missed[SECTORS] / np.maximum(asked[SECTORS], TINY)))
         refetched = self._each(requests.refetched_sectors)
         l1_misses, warps = total(sm.missed[SECTORS]), self.residency.warps
         loads = self._each(requests.global_loads + requests.local_loads + requests.texture_fetches)
@@ -108,6 +113,7 @@ class Hierarchy:
         awaited = total(l2.awaited[SECTORS]), total(l2.awaited[LINES])
         totals = {
             "load_sectors": total(asked[SECTORS]),
+            "missing_passes": total((1 - s.uncached) * s.missing_passes * missing_share),
             "l2_read_sectors": total(has_l2 * sm.read_sectors) + refetched,
             "l2_write_sectors": total(has_l2 * asked[STORES]),
             "l2_read_lines": total(has_l2 * sm.read_requests),
@@ -188,6 +194,7 @@ class Hierarchy:
         texture_hit_rounds = (by_texture_cache | (s.route == TEXTURE)) * (asked[WAITS] - missed[WAITS])
         # A line that is there but lacks a sector takes a request too.
         lacking = (1 - whole_lines) * missed[SECTORS] * asked[LINES] / np.maximum(asked[SECTORS], TINY)
+        lacking = lacking * (1 - arrivals.joined_read_share(s, gpu))
         return BeyondSm(missed, read_sectors, np.maximum(missed[LINES], lacking), whole_lines, texture_hit_rounds)
 
     def _l2_misses(self, copies: np.ndarray, counted: int) -> np.ndarray:
@@ -272,8 +279,6 @@ class Hierarchy:
         ordered, footprints = atomic & (s.draws_from != FROM_POOL), np.maximum(1, s.new_lines * self.blocks)
         if not ordered.any():
             return np.zeros_like(self.blocks)
-        from dse.workload.coalescing import SERIAL_BYTES  # loads Numba
-
         resident_lines = footprint_lines(self.tables, self.which_used, self.wave_blocks)
         places = resident_lines * (LINE_BYTES / SERIAL_BYTES)
         # Lines that a load touched first are in its stream's footprint, so this one says nothing of them.
@@ -282,7 +287,8 @@ class Hierarchy:
         crowding = sweeping * np.minimum(1, self.gpu.atomic_crowding / np.maximum(places, TINY))
         # The most crowded buffer counts, with the further operations of lanes that meet: another cannot relieve it.
         operations, sectors = self._each(self.work.requests.atomic_sectors), atomic * self.asked[SECTORS]
-        own_operations = np.minimum(WARP_THREADS * sectors, sectors + np.maximum(0, operations - total(sectors)))
+        meeting_lanes = np.where(s.meeting_lanes > 0, s.meeting_lanes, WARP_THREADS)
+        own_operations = np.minimum(meeting_lanes * sectors, sectors + np.maximum(0, operations - total(sectors)))
         return np.minimum(1, (crowding * own_operations).max(axis=0) / np.maximum(operations, TINY))
 
 

@@ -87,11 +87,13 @@ class Pipes(NamedTuple):
     wave_drift_share: Values
     drifted_constant_miss_cycles: Values
     store_l1_passes: Values
-    further_line_passes: Values
-    barrier_l1_passes: Values
     barrier_block_passes: Values
     memory_slots: Values
     sfu_slots: Values
+    product_slots: Values
+    split_fetch_slots: Values
+    rounds_in_step: Values
+    loosening_share: Values
     integer_pipe_cost: Values
     real_atomic_cost: Values
     shared_swap_passes: Values
@@ -225,9 +227,7 @@ def _pass_cycles(mix: Mix, requests: Requests, gpu: Pipes) -> tuple[Values, Valu
     # the registers does not slow a strided load.
     returning_cycles = minimum(requests.useful_bytes, LINE_BYTES * requests.l1_passes) / gpu.l1_bytes_per_clk
     sectored = (gpu.l1_sector_bytes < LINE_BYTES) & (gpu.coalescing > f32(HALFWARP_SEGMENTS))
-    further_lines = maximum(ZERO, requests.line_transactions - requests.l1_passes)
-    sectored_passes = requests.l1_passes + gpu.further_line_passes * further_lines
-    global_cycles = where(sectored, sectored_passes * cycles_per_pass, whole_line_cycles)
+    global_cycles = where(sectored, requests.l1_passes * cycles_per_pass, whole_line_cycles)
     # Maxwell and Pascal cache global memory in the texture unit, which works beside shared memory.
     apart = (gpu.l1_pool_includes_shared == ZERO) & (gpu.coalescing > f32(HALFWARP_SEGMENTS))
     returning_cycles = where(
@@ -283,10 +283,15 @@ def tensor_cycles(mix: Mix, gpu: Pipes) -> Values:
 
 
 @equation
+def overflow(size_bytes: Values, cache_bytes: Values) -> Values:
+    """From 0 while it fits to 1 once it takes twice the room."""
+    return minimum(ONE, maximum(ZERO, size_bytes / cache_bytes - ONE))
+
+
+@equation
 def constant_misses(requests: Requests, gpu: Pipes) -> Values:
-    """None while the constants fit; one for each line that a warp moves on to once they take twice the room."""
-    overflow = requests.constant_bytes / (f32(1024) * gpu.const_cache_kib) - ONE
-    return requests.constant_lines * minimum(ONE, maximum(ZERO, overflow))
+    """At most one for each line that a warp moves on to."""
+    return requests.constant_lines * overflow(requests.constant_bytes, f32(1024) * gpu.const_cache_kib)
 
 
 @equation
@@ -329,6 +334,10 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     issue_slots = issue_slots + gpu.register_stall_share * mix.register_stalls
     accesses = requests.global_loads + requests.global_stores + requests.shared_loads + requests.shared_stores
     issue_slots = issue_slots + gpu.memory_slots * accesses + gpu.sfu_slots * (mix.sfu + mix.convert)
+    issue_slots = issue_slots + gpu.product_slots * (mix.dense_products + mix.sparse_products + mix.fp64_products)
+    # Warps that split go their own ways through long code, and none finds it fetched by another.
+    refetching_splits = mix.divergent_branches * overflow(path.code_bytes, f32(0.5) * gpu.near_code_bytes)
+    issue_slots = issue_slots + gpu.split_fetch_slots * refetching_splits
     issue = (issue_slots + gpu.reissue_slots * reissues(requests, gpu)) / gpu.issue_per_clk
 
     fp32 = WARP * (mix.fp32 / gpu.fp32_per_clk + mix.fp16 / gpu.fp16_per_clk)
@@ -353,8 +362,7 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
         requests.shared_loads + requests.shared_stores + requests.shared_atomics + _crossbar_passes(mix, gpu)
     )
     all_requests = global_requests + local_requests + shared_requests + requests.idle
-    barrier_passes = path.barriers * (gpu.barrier_block_passes + gpu.barrier_l1_passes * warps)
-    other_passes = gpu.store_l1_passes * requests.global_stores + barrier_passes
+    other_passes = gpu.store_l1_passes * requests.global_stores + gpu.barrier_block_passes * path.barriers
     shared_cycles, global_cycles, returning_cycles, apart = _pass_cycles(mix, requests, gpu)
     passes = _together(shared_cycles, maximum(global_cycles, returning_cycles), apart) + other_passes
     shared_replays = shared_cycles - shared_requests - requests.idle
@@ -372,7 +380,9 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     constant = maximum(
         gpu.constant_pass_cycles * requests.constant_passes, miss_cycles * constant_misses(requests, gpu)
     )
-    loads = maximum(l1, maximum(texture, constant))
+    # The unit that serves indexed constants also reads the kernel's arguments, and takes each warp to its barriers.
+    uniform_passes = requests.constant_passes + requests.argument_loads + path.barriers * warps
+    loads = maximum(maximum(l1, texture), maximum(constant, gpu.constant_pass_cycles * uniform_passes))
     return Busy(
         issue,
         fp32,

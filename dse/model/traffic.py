@@ -46,6 +46,9 @@ class Caches(NamedTuple):
     l2_spread_exponent: Values
     dram_spread_exponent: Values
     merging_lines: Values
+    merging_stores_exponent: Values
+    read_merging_lines: Values
+    read_request_slots: Values
     burst_merging_lines: Values
     apart_merging_share: Values
     split_line_cost: Values
@@ -55,6 +58,7 @@ class Traffic(NamedTuple):
     """For one block."""
 
     load_sectors: Values  # asked of L1
+    missing_passes: Values  # through L1, beyond those of the same loads if they hit
     l2_read_sectors: Values
     l2_write_sectors: Values
     l2_read_lines: Values  # requests to L2, each for some sectors of one line

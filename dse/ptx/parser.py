@@ -131,7 +131,9 @@ class _Parser:
             if kind == "instruction":
                 opcode = "".join(found["opcode"].split())
                 operands = parse_operands(found["operands"], is_call=opcode.startswith("call"))
-                body.instructions.append(Instruction(self.line, opcode, operands, found["guard"], self.source))
+                base, *modifiers = opcode.split(".")
+                where = found["guard"], self.source
+                body.instructions.append(Instruction(self.line, opcode, operands, *where, base, tuple(modifiers)))
             elif kind == "location":
                 self._locate(text)
             elif kind == "label":

@@ -25,14 +25,8 @@ class Instruction(NamedTuple):
     operands: tuple[Operand, ...]
     guard: str | None
     source: tuple[str, int]  # the file and line, in the kernel's own file if it was inlined there
-
-    @property
-    def base(self) -> str:
-        return self.opcode.partition(".")[0]
-
-    @property
-    def modifiers(self) -> tuple[str, ...]:
-        return tuple(self.opcode.split(".")[1:])
+    base: str  # the opcode's first word, and its others
+    modifiers: tuple[str, ...]
 
     @property
     def moved_bytes(self) -> int:

@@ -143,8 +143,10 @@ class Execution:
     spill_loads: float  # in 4-byte words for each lane, times the warps that run them
     spill_stores: float
     spill_bytes: int  # of one thread's stack
-    constant_loads: float  # separate instructions, not operands
+    constant_loads: tuple[tuple[int, float], ...]  # lines of the PTX and requests; separate instructions, not operands
+    argument_loads: float = 0.0  # the same of the kernel's own arguments
     constant_uniform_loads: float = 0.0  # by an index in a uniform register
+    generic: tuple[SharedAccess, ...] = ()  # loads and stores that may reach any space
     global_loads: float = 0.0  # fewer than the PTX's where ptxas saw that two load the same word
     bypassing_loads: float = 0.0  # copies that go from L2 straight to shared memory
     fetching_atomics: float = 0.0  # global ones whose result is used

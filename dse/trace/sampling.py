@@ -32,6 +32,7 @@ _SURVEY_EFFORT = 400_000_000  # to count every block, where the data has rare va
 _DOUBTFUL_SURVEY_EFFORT = 30_000_000  # and where it has none, but keeps the sampled blocks from a loop
 _SEARCHED_BLOCK_EFFORT = 60_000_000
 
+_LIGHT_SHARE = 0.25  # of the typical block's work
 _STRAGGLER, _RARE_SHARE = 4, 0.1  # such a block's path is so many times that of all but this share of the blocks
 _UNSEEN = (
     "a buffer that steers it has rare values, and the launch is too large to look at all of it; "
@@ -202,6 +203,8 @@ def _working(counted: Counted, grid: Grid) -> np.ndarray:
     ordered = np.sort(work)
     median = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]  # half the work is in heavier blocks
     typical = _interior_first(indices[abs(work - median) <= 0.02 * median], grid)[0]
+    # There may be room for only two samples, and a block that leaves early shows little.
+    indices = indices[np.argsort(work < _LIGHT_SHARE * median, kind="stable")]
     return np.concatenate([[typical], indices[(indices != typical).any(axis=1)]])
 
 

@@ -110,6 +110,7 @@ class Path(NamedTuple):
     fixed_cycles: Values = 0.0  # other stalls that the machine code states, such as tensor cores'
     taken_branches: Values = 0.0
     barriers: Values = 0.0
+    barrier_spacing: Values = 0.0  # rounds for each of those, if there are any
     fences: Values = 0.0  # for the whole GPU
     rounds: Values = 0.0  # sets of global, local or texture loads that are in flight together
     short_cover: Values = 0.0  # share of a round's wait for L2 that the warp's own work fills; all of a copy round's
@@ -175,6 +176,7 @@ class Requests(NamedTuple):
     # Constant memory, beyond the operands that instructions read for free:
     constant_loads: Values = 0.0
     constant_uniform_loads: Values = 0.0  # by an index in a uniform register; these are not among the others
+    argument_loads: Values = 0.0  # nor are these
     constant_passes: Values = 0.0  # one for each distinct address of a request
     constant_bytes: Values = 0.0  # footprint
     constant_lines: Values = 0.0  # times that a warp, or a part of one, moves on to another 64 B line
@@ -208,6 +210,10 @@ class Streams(NamedTuple):
     set_depth: Values  # lines of one load that lie a multiple of 4 KiB apart, and so may share a set
     uncached: Values  # share of its loaded sectors whose instructions ask to go past L1
     rewritten: Values  # share of its loaded sectors that this block had stored to last
+    meeting_lanes: Values  # of an atomic, the most on one word; 0 if not known
+    request_lines: Values  # of one load
+    following: Values  # share of its requests for new sectors whose line the same burst of loads has asked for
+    missing_passes: Values  # through L1 beyond `l1_passes`, if each of its loads missed on some line
     store_requests: Values
     partial: Values  # stored sectors that their request fills only in part
     adjoining: Values  # of those, the ones that the same instruction, or the one just before, has written to

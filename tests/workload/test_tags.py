@@ -3,7 +3,7 @@ import pytest
 
 from dse.workload.banks import copy_passes
 from dse.workload.coalescing import coalesce
-from dse.workload.tags import l1_passes
+from dse.workload.tags import l1_passes, missing_passes
 
 
 # Cycles for a request that hits, timed on an H200 at these strides in bytes.
@@ -14,6 +14,13 @@ from dse.workload.tags import l1_passes
 def test_passes_equal_the_measured_cycles(stride, cycles):
     request = stride * np.arange(32)[None], np.array([2**32 - 1], np.uint32), np.array([4], np.int8)
     assert l1_passes(*request, coalesce(*request).lines) == [cycles]
+
+
+@pytest.mark.parametrize(("words", "further"), [([0, 0, 0, 0, 1, 1, 1, 1], 4), ([0, 1, 2, 3, 4, 5, 6, 7], 0)])
+def test_a_load_that_misses_meets_its_conflicts_in_each_look_up(words, further):
+    """Eight lines take two look-ups. Four lines on one bank in each make eight passes, and four if they hit."""
+    addresses = np.resize(128 * np.arange(8) + 4 * np.array(words), (1, 32))
+    assert missing_passes(addresses, np.array([255], np.uint32), np.array([4], np.int8), np.array([8])) == [further]
 
 
 # Cycles for a copy that hits, timed on an H100. Strides are in words, for a lane and for a group of lanes.

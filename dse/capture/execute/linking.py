@@ -57,7 +57,7 @@ class DeviceLinker(Linker):
     def __init__(self, module: Module, entry: Function, addresses: Mapping[str, int]) -> None:
         super().__init__(module, entry)
         self.addresses = addresses
-        self.origins: list[tuple[Instruction, str]] = [(Instruction(0, "", (), None, ("", 0)), "")]
+        self.origins: list[tuple[Instruction, str]] = [(Instruction(0, "", (), None, ("", 0), "", ()), "")]
         self.collectives: dict[tuple[str, int], int] = {}  # a number for each kind
         self.sms, self.grid_barrier = self.register(), self.register()  # each launch sets these
 

@@ -54,13 +54,20 @@ def _tile(at: Context) -> tuple[int, int, int]:
 
 
 def _move_tile(at: Context) -> None:
-    """A request covers eight lines with four lanes each, or uses `ldmatrix` for an operand in shared memory."""
+    """A request covers eight lines with four lanes each, or uses `ldmatrix` for an operand in shared memory.
+
+    Only halves can be transposed on their way. Across the grain, wider elements go as four lines with eight lanes each.
+    """
     out, loads = at.out, "load" in at.modifiers
     place, (lines, elements, bits) = place_of(at, at.operands[loads]), _tile(at)
     stride = at.value(at.operands[2] if len(at.operands) > 2 else elements)
     pitch = out.immediate(c.SHIFT_RIGHT, out.emit(c.MULTIPLY_WIDE, stride, out.constant(bits), type=c.U32), 3)
     line_bytes, is_operand = elements * bits // 8, at.choice(("a", "b")) is not None
-    if is_operand and place.window == c.SHARED and line_bytes >= _ROW_BYTES:
+    is_across_the_grain = bits >= 32 and ("row" in at.modifiers) == ("b" in at.modifiers)
+    if is_across_the_grain:
+        word, down, across = bits // 8, 4, 8
+        line, column = out.immediate(c.AND, at.lane(), 3), out.immediate(c.SHIFT_RIGHT, at.lane(), 2)
+    elif is_operand and bits < 64 and place.window == c.SHARED and line_bytes >= _ROW_BYTES:
         word, down = _ROW_BYTES, min(lines, 32)
         across = min(32 // down, line_bytes // word)
         line, column = out.immediate(c.AND, at.lane(), down - 1), out.immediate(c.DIVIDE, at.lane(), down)
@@ -70,7 +77,10 @@ def _move_tile(at: Context) -> None:
         line, column = out.immediate(c.DIVIDE, at.lane(), across), out.immediate(c.AND, at.lane(), across - 1)
     takes_part = out.compare("lt", at.lane(), out.constant(down * across), c.U32)
     start = out.emit(c.MULTIPLY_ADD, column, out.constant(word), place.register)
-    for first_line in range(0, lines, down):
+    first_lines = list(range(0, lines, down))
+    if is_across_the_grain and not is_operand:  # a lane holds the sums of two neighbouring columns
+        line, first_lines = out.immediate(c.SHIFT_LEFT, line, 1), [first for first in range(lines) if first % 8 < 2]
+    for first_line in first_lines:
         address = out.emit(c.MULTIPLY_ADD, out.immediate(c.ADD, line, first_line), pitch, start)
         for skip in range(0, line_bytes, across * word):
             log(

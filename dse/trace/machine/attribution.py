@@ -42,13 +42,21 @@ def with_own_lines(code: Code, outline: Outline) -> Code:
     lines = {base: {at for at, ptx in outline.instructions.items() if _makes(ptx, base)} for base in bases}
     used = Counter((op.base, op.line) for block in code.blocks for op in block if op.base in lines)
 
-    def mended(op: Op) -> Op:
+    def mended(op: Op, merged: set[int | None]) -> Op:
+        """`merged` has the blocks of the PTX that its machine block was made from."""
         candidates, ptx = lines.get(op.base), outline.instructions.get(op.line)
         if not candidates or op.line in candidates or op.guard == "!PT" or (ptx and ptx.base in _COMPOUND):
             return op
-        beside = [line for line in candidates if outline.block_of[line] == outline.block_of.get(op.line)]
-        if beside:
-            line = min(beside, key=lambda line: (used[op.base, line], abs(line - op.line)))
+        if any(outline.block_of[line] == outline.block_of.get(op.line) for line in candidates):
+            beside = (line for line in candidates if outline.block_of[line] in merged)
+            line = min(
+                (line for line in beside if outline.nest(line) == outline.nest(op.line)),
+                key=lambda line: (
+                    used[op.base, line],
+                    outline.block_of[line] != outline.block_of[op.line],
+                    abs(line - op.line),
+                ),
+            )
         else:
             line = min(candidates, key=lambda line: (used[op.base, line] > 0, abs(line - op.line)))
         used[op.base, line] += 1
@@ -76,7 +84,11 @@ def with_own_lines(code: Code, outline: Outline) -> Code:
         start = min(candidates, key=lambda ptx: (outline.block_of[ptx.line] != home, abs(ptx.line - near)))
         return op._replace(line=start.line)
 
-    return code._replace(blocks=[[nearest_start(mended(op), block) for op in block] for block in code.blocks])
+    def own_lines(block: list[Op]) -> list[Op]:
+        merged = {outline.block_of.get(op.line) for op in block}
+        return [nearest_start(mended(op, merged), block) for op in block]
+
+    return code._replace(blocks=list(map(own_lines, code.blocks)))
 
 
 def _makes(ptx: Instruction, base: str) -> bool:

@@ -57,7 +57,7 @@ class Machine:
 
         self._rows = rows = {region: row for row, region in enumerate(self._estimator.regions)}
         self._mixes = np.zeros((len(rows), len(Mix._fields)))
-        self._increments, self._uniform_loads, self._instructions = np.zeros((3, len(rows)))
+        self._increments, self._uniform_loads, self._argument_loads, self._instructions = np.zeros((4, len(rows)))
         for block in flow.order:
             mix: dict[str, float] = defaultdict(float)
             for op in code.blocks[block]:
@@ -69,6 +69,7 @@ class Machine:
             self._instructions[row] += mix["instructions"]
             self._increments[row] += sum(".POPC.INC" in op.opcode for op in code.blocks[block])
             self._uniform_loads[row] += sum(opcodes.is_uniform_load(op, cc) for op in code.blocks[block])
+            self._argument_loads[row] += sum(map(opcodes.is_argument_load, code.blocks[block]))
         self._code_bytes = self._instructions * opcodes.instruction_bytes(cc)
         # A number that the regions of one outermost loop share; 0 outside loops
         self._outer_loops = np.array([flow.nests[region][0] + 1 if flow.nests[region] else 0 for region in rows])
@@ -116,7 +117,7 @@ class Machine:
         timeline = walk.timeline
         mix = _with_products(Mix(*(warps @ self._mixes).tolist()), products.values())
         path, own_cycles = Path(*(path_runs @ walk.paths).tolist()), float(path_runs @ walk.cycles)
-        mix, path = with_slow_paths(mix, path, trace.slow_paths)
+        mix, path = with_slow_paths(mix, path, trace, self._outline.instructions)
         memory = MemoryUse(self._memory, frequencies, counts)
         spill_loads, spill_stores = memory.spilled_words("LDL"), memory.spilled_words("STL")
 
@@ -157,8 +158,10 @@ class Machine:
             spill_stores=spill_stores,
             spill_bytes=stack_bytes if spill_loads or spill_stores else 0,
             hot_spill_bytes=memory.hot_spill_bytes(),
-            constant_loads=memory.requests("LDC"),
+            constant_loads=memory.constant_loads(),
+            argument_loads=float(warps @ self._argument_loads),
             constant_uniform_loads=float(warps @ self._uniform_loads),
+            generic=memory.generic(),
             global_loads=memory.requests("LDG", "LD", "LDGSTS"),
             bypassing_loads=memory.bypassing_loads(),
             fetching_atomics=memory.requests("ATOMG", "ATOM"),

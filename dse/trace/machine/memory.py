@@ -52,8 +52,7 @@ class MemoryCode:
         self.copies = Counter(self.at.values())
 
     def _access(self, block: int, op: Op) -> _Access | None:
-        is_argument = op.base == "LDC" and "c[0x0][0x" in op.operands
-        if op.base not in _MEMORY or op.guard == "!PT" or is_argument:
+        if op.base not in _MEMORY or op.guard == "!PT" or opcodes.is_argument_load(op):
             return None
         ptx = self.outline.instructions.get(op.line)
         if ptx and ptx.base == "tensormap":  # its whole cost is a constant of the model
@@ -108,6 +107,14 @@ class MemoryUse:
             if each.line not in tiles
         ]
         return tuple(access for access in accesses if access.requests)
+
+    def generic(self) -> tuple[SharedAccess, ...]:
+        """Only their addresses tell whether these reach shared memory."""
+        accesses = self._requests("LD", "ST").items()
+        return tuple(SharedAccess(each.line, each.word_bytes, n, store=each.base == "ST") for each, n in accesses)
+
+    def constant_loads(self) -> tuple[tuple[int, float], ...]:
+        return tuple((each.line, requests) for each, requests in self._requests("LDC").items())
 
     def spilled_words(self, base: str) -> float:
         return sum(n * max(1, each.word_bytes / 4) for each, n in self._requests(base).items() if not each.line)

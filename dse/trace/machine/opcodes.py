@@ -82,6 +82,10 @@ def counts(op: Op, cc: int) -> dict[str, float]:
     return {"instructions": 1, field: 1 + (op.base in _PAIRED)} if field else {"instructions": 1}
 
 
+def is_argument_load(op: Op) -> bool:
+    return op.base == "LDC" and "c[0x0][0x" in op.operands
+
+
 def is_uniform_load(op: Op, cc: int) -> bool:
     """Of the program's own constants, by an index that the whole warp shares."""
     return cc >= _TURING and op.base == "ULDC" and "c[0x3][UR" in op.operands

@@ -10,8 +10,9 @@ from dse.workload.record import AGES, KNOTS
 
 compiled = compiler(__file__, record.__file__, codes.__file__, allocates=False)
 
-# A site's curves. The last two are plain counts, in the first knot.
-LOAD_SECTORS, LOAD_PIECES, LOAD_LINES, STORE_SECTORS, STORE_LINES, WAITS, REWRITTEN, ADJOINING = range(8)
+# A site's curves. The last four are plain counts, in the first knot.
+LOAD_SECTORS, LOAD_PIECES, LOAD_LINES, STORE_SECTORS, STORE_LINES, WAITS = range(6)
+REWRITTEN, FETCHING, FOLLOWING, ADJOINING = range(6, 10)
 NEVER = -1e30
 # What is kept for each line: four sectors each of these times; the step and the burst that last touched it, and the
 # words loaded by then; and the adjacent_run that last stored to it
@@ -107,7 +108,14 @@ def _add_ages(
                 line[STEP] = step[row]
                 for s in range(4):
                     line[TOUCHED_BEFORE_STEP + s] = line[TOUCHED + s]
-            if line[BURST] == burst[row] and loaded[row] - line[LOADED] <= BURST_WORDS:
+            in_burst = line[BURST] == burst[row] and loaded[row] - line[LOADED] <= BURST_WORDS
+            is_lacking = False
+            for s in range(4):
+                is_lacking |= (sectors[at] >> s) & 1 == 1 and line[TOUCHED + s] == NEVER
+            if is_lacking and not stores:
+                curves[FETCHING, 0] += w
+                curves[FOLLOWING, 0] += w * in_burst
+            if in_burst:
                 for s in range(4):
                     if line[TOUCHED + s] != NEVER:
                         line[TOUCHED + s] = now - INTERLEAVED_SHARE * (now - line[TOUCHED + s])

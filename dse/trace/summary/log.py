@@ -8,7 +8,7 @@ from dse.trace.records import BUFFER_SHIFT, LOCAL_SPACE, Accesses
 from dse.workload.coalescing import Coalescing, coalesce
 from dse.workload.record import WARP_THREADS
 
-LOCAL_BASE = 1 << 60
+LOCAL_BASE, LOCAL_WORD_BYTES = 1 << 60, 4
 
 
 class Log(NamedTuple):
@@ -24,17 +24,30 @@ class Log(NamedTuple):
 
 
 def make_log(rows: Accesses, sample: np.ndarray, repeats: np.ndarray) -> Log:
-    local = np.flatnonzero(rows.space == LOCAL_SPACE)
-    # Local memory is interleaved, so that a warp's accesses at one offset coalesce.
-    word_bytes = np.maximum(rows.word_bytes[local], 4).astype(np.int64)[:, None]
-    word, byte = np.divmod(rows.addresses[local], word_bytes)
-    warp_base = LOCAL_BASE + (rows.warp[local].astype(np.int64)[:, None] << 32)
-    rows.addresses[local] = warp_base + (word * WARP_THREADS + np.arange(WARP_THREADS)) * word_bytes + byte
-
+    if (rows.space == LOCAL_SPACE).any():
+        rows, source = _interleaved(rows)
+        sample, repeats = sample[source], repeats[source]
     buffer = np.clip(first_lanes(rows) >> BUFFER_SHIFT, 0, LOCAL_BASE >> BUFFER_SHIFT)
     _, first_rows, site = np.unique(rows.instruction.astype(np.int64) << 32 | buffer, True, True)
     rules = coalesce(rows.addresses, rows.mask, rows.word_bytes)
     return Log(rows, sample, repeats, site, first_rows, buffer[first_rows] - 1, rules)
+
+
+def _interleaved(rows: Accesses) -> tuple[Accesses, np.ndarray]:
+    """Lanes take turns in local memory word by word, so a wider access is a request for each of its words.
+
+    Also gives the row from which each new one came.
+    """
+    words = np.where(rows.space == LOCAL_SPACE, np.maximum(1, rows.word_bytes // LOCAL_WORD_BYTES), 1)
+    source = np.repeat(np.arange(len(words)), words)
+    rows = Accesses(*(column[source] for column in rows))
+    local = np.flatnonzero(rows.space == LOCAL_SPACE)
+    word, byte = np.divmod(rows.addresses[local], LOCAL_WORD_BYTES)
+    word += (local - np.searchsorted(source, source[local]))[:, None]
+    warp_base = LOCAL_BASE + (rows.warp[local].astype(np.int64)[:, None] << 32)
+    rows.addresses[local] = warp_base + (word * WARP_THREADS + np.arange(WARP_THREADS)) * LOCAL_WORD_BYTES + byte
+    rows.word_bytes[local] = np.minimum(rows.word_bytes[local], LOCAL_WORD_BYTES)
+    return rows, source
 
 
 def select(rows: Accesses, chosen: np.ndarray) -> Accesses:

@@ -10,6 +10,7 @@ from dse.trace.summary import rounds
 from dse.trace.summary.atomics import GlobalAtomics, hottest_stores, shared_atomics
 from dse.trace.summary.log import make_log, select, total
 from dse.trace.summary.requests import (
+    constant_passes_by_line,
     constant_requests,
     crossing_passes,
     far_requests,
@@ -44,6 +45,8 @@ class Summary:
     loads_by_line: rounds.LoadsByLine
     shared: Accesses  # the plain loads and stores, weighted to add up to the mean block
     shared_lines: np.ndarray
+    generic_shares: dict[int, float]  # by line of the PTX that names no space: its requests that reach shared memory
+    constant_passes: dict[int, float]  # of one request, by line of the PTX
     atomics: GlobalAtomics
     collisions: dict[int, float]  # of shared atomics, by line of the PTX
     matched_values: float
@@ -75,6 +78,13 @@ def _all_samples(trace: Trace) -> tuple[Accesses, np.ndarray]:
     return rows._replace(weight=rows.weight * scales[rows.instruction]), rows.weight
 
 
+def _generic_shares(trace: Trace, rows: Accesses) -> dict[int, float]:
+    is_generic = np.array([".shared" not in opcode for opcode in trace.opcodes])
+    shared = np.bincount(rows.instruction, rows.weight * (rows.space == SHARED_SPACE), len(is_generic))
+    found = np.flatnonzero(is_generic & (shared > 0))
+    return dict(zip(trace.ptx_lines[found].tolist(), shared[found] / trace.request_counts[found], strict=True))
+
+
 def summarise(trace: Trace) -> Summary:
     fetches = texture_requests(trace, _all_samples(trace)[0]) if trace.texture_shapes else {}
     trace = tiled(trace)
@@ -84,7 +94,7 @@ def summarise(trace: Trace) -> Summary:
     far = (rows.space != SHARED_SPACE) & (rows.space != CONSTANT_SPACE)
     log = make_log(select(rows, far), sample[far], repeats[far])
     locality = find_streams(trace, log)
-    shared = select(rows, rows.space == SHARED_SPACE)
+    shared, constant = (select(rows, rows.space == space) for space in (SHARED_SPACE, CONSTANT_SPACE))
     passes = bank_passes(shared.addresses, shared.mask, shared.word_bytes, shared.kind >= STORE)
     atomic, far_atomic = shared.kind == ATOMIC, log.rows.kind == ATOMIC
     plain = select(shared, ~atomic)
@@ -96,18 +106,21 @@ def summarise(trace: Trace) -> Summary:
         refetched_sectors=refetched_sectors(trace, shared),
         shared_atomics=shared.weight[atomic].sum(),
         **Passes._make(total(shared.weight[atomic], column[atomic]) for column in passes).as_requests(),
-        **constant_requests(select(rows, rows.space == CONSTANT_SPACE)),
+        **constant_requests(constant),
         **fetches,
         **swaps,
     )
     requests = requests._replace(shared_passes=requests.shared_passes + crossing_passes(trace, rows))
     matches = [opcode.startswith("match.any") for opcode in trace.opcodes]
+    generic_shares = _generic_shares(trace, rows)
     return Summary(
         requests=requests,
         locality=locality,
-        loads_by_line=rounds.loads_by_line(trace, log, locality),
+        loads_by_line={line: [] for line in generic_shares} | rounds.loads_by_line(trace, log, locality),
         shared=plain,
         shared_lines=trace.ptx_lines[plain.instruction],
+        generic_shares=generic_shares,
+        constant_passes=constant_passes_by_line(trace, constant),
         atomics=GlobalAtomics(trace, select(log.rows, far_atomic), log.sample[far_atomic]),
         collisions=collisions,
         matched_values=trace.match_values * trace.warp_counts[matches].sum(),
@@ -127,6 +140,7 @@ def workload(summary: Summary, execution: Execution, shape: Shape) -> Workload:
         slept_ns=summary.idle.slept_ns,
         short_cover=rounds.cover(execution, SHORT_WAIT_CYCLES),
         long_cover=rounds.cover(execution, LONG_WAIT_CYCLES),
+        barrier_spacing=execution.path.rounds / execution.path.barriers if execution.path.barriers else 0.0,
         code_bytes=execution.hot_code_bytes,
     )
     streams = summary.locality.streams
@@ -152,29 +166,39 @@ def with_straggler(work: Workload, summary: Summary, execution: Execution) -> Wo
 def _requests(summary: Summary, execution: Execution) -> Requests:
     """The traced requests, as the assembler has merged, dropped and added to them."""
     traced = summary.requests
+    generic = [
+        access._replace(requests=access.requests * summary.generic_shares.get(access.ptx_line, 0))
+        for access in execution.generic
+    ]
+    accesses = [access for access in (*execution.shared, *generic) if access.requests]
+    global_loads = execution.global_loads - sum(access.requests for access in generic if not access.store)
     # It drops loads that repeat an earlier one. They would have hit.
-    dropped = max(0.0, traced.global_loads - execution.global_loads)
+    dropped = max(0.0, traced.global_loads - global_loads)
     passing = max(traced.global_loads + traced.global_stores + traced.global_atomics, 1e-9)
     kept_share = max(0.0, 1 - (dropped + execution.bypassing_loads) / passing)
     collisions = sum(passes for line, passes in summary.collisions.items() if line not in execution.merged_atomic_lines)
     unmerged_share = max(0.0, 1 - execution.shared_increments / max(traced.shared_atomics, 1e-9))
+    # It may part a vector of constants into several loads, each of which takes all the passes.
+    constant_loads = sum(requests for _, requests in execution.constant_loads)
+    further_passes = sum(n * (summary.constant_passes.get(line, 1) - 1) for line, n in execution.constant_loads)
     kept = traced._replace(
         global_loads=traced.global_loads - dropped,
         l1_passes=traced.l1_passes * kept_share,
         line_transactions=traced.line_transactions * kept_share,
         shared_atomic_collisions=collisions * unmerged_share,
         fetching_atomics=min(execution.fetching_atomics, traced.global_atomics),
-        constant_loads=execution.constant_loads,
+        constant_loads=constant_loads,
+        argument_loads=execution.argument_loads,
         constant_uniform_loads=execution.constant_uniform_loads,
-        constant_passes=execution.constant_loads + traced.constant_passes - traced.constant_loads,
+        constant_passes=constant_loads + max(further_passes, traced.constant_passes - traced.constant_loads),
         **summary.atomics.requests(execution.merged_atomic_lines),
     )
     passes = np.zeros(len(Passes._fields))
-    for access in execution.shared:
+    for access in accesses:
         passes += access.requests * summary.shared_passes(access.ptx_line, access.word_bytes)
     shared = Requests(
-        shared_loads=sum(access.requests for access in execution.shared if not access.store),
-        shared_stores=sum(access.requests for access in execution.shared if access.store),
+        shared_loads=sum(access.requests for access in accesses if not access.store),
+        shared_stores=sum(access.requests for access in accesses if access.store),
         idle=execution.idle_requests,
         **Passes(*passes).as_requests(),
     )

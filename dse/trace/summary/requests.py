@@ -89,6 +89,13 @@ def constant_requests(rows: Accesses) -> dict[str, float]:
     }
 
 
+def constant_passes_by_line(trace: Trace, rows: Accesses) -> dict[int, float]:
+    lines, which = np.unique(trace.ptx_lines[rows.instruction], return_inverse=True)
+    passes = coalesce(rows.addresses, rows.mask, rows.word_bytes).addresses
+    means = np.bincount(which, passes) / np.bincount(which)
+    return dict(zip(lines.tolist(), means.tolist(), strict=True))
+
+
 def spill_requests(execution: Execution) -> Requests:
     """A spill moves one whole, aligned line for each word."""
     spills = execution.spill_loads + execution.spill_stores

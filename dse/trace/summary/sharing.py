@@ -11,6 +11,9 @@ UNIT_BYTES = np.array([SECTOR_BYTES, PIECE_BYTES, LINE_BYTES])
 PROBES = 384
 JITTER = 0.7548776662  # the step of a low-discrepancy sequence
 MOST_PARTS, DRAWS_IN_PART = 16, 100  # of a pool; fewer draws would make an even one look uneven
+WIDE_GAP_SHARE = 1 / 64  # of a footprint's span
+FEWEST_SAMPLES, FEWEST_MEETINGS = 4, 20  # that say how much data there is
+UNSEEN_MARGIN = 1.5  # since that estimate is a lower bound
 POPULAR_SHARE = 0.03  # of two blocks' sectors; less than this in common may be chance
 
 
@@ -65,11 +68,15 @@ def translated(
     return Sharing(counts / counts[:, :1], whole_blocks), counts[:, 0] / PROBES * total[-1]
 
 
-def irregular(footprints: list[Footprint], first_touches: np.ndarray, blocks: float, buffer_bytes: float) -> Sharing:
-    """Sharing where each block's sectors lie at random within its span."""
+def irregular(
+    footprints: list[Footprint], next_sectors: np.ndarray, first_touches: np.ndarray, blocks: float, buffer_bytes: float
+) -> Sharing:
+    """Sharing where each block's sectors lie at random within its span. `next_sectors` are some of its neighbour's."""
     span_bytes = float(np.mean([footprint.span_bytes for footprint in footprints]))
     joint_bytes = float(np.ptp(np.concatenate([footprint.sectors for footprint in footprints])) + 1) * SECTOR_BYTES
     in_one_pool = len(footprints) > 1 and span_bytes > joint_bytes / 2
+    if window_bytes := _moving_windows_bytes(footprints, next_sectors):
+        span_bytes, in_one_pool = window_bytes, False
     part_bytes = _equally_drawn_parts(footprints) if in_one_pool else np.array([span_bytes])
     part_units = np.maximum(1, part_bytes[:, None] / UNIT_BYTES)
     density = np.clip(first_touches / len(part_bytes) / part_units, 1e-12, 1 - 1e-9)  # [part, unit]
@@ -80,8 +87,45 @@ def irregular(footprints: list[Footprint], first_touches: np.ndarray, blocks: fl
         new = np.minimum(new, _unpopular(footprints, 1 / density[:, 0].mean() * first_touches[0], earlier_blocks))
         reached = (part_units * -np.expm1(blocks * np.log1p(-density))).sum(axis=0)
     new = np.maximum(new, np.minimum(1, reached / (first_touches * blocks))[:, None])
+    new = within_buffer(new, first_touches, blocks, _recaptured_bytes(footprints))
     new[:, 0] = 1
     return Sharing(new, np.ones(len(DISTANCES)), True, joint_bytes if in_one_pool else 0.0)
+
+
+def _recaptured_bytes(footprints: list[Footprint]) -> np.ndarray:
+    """The most that the grid can touch, in each unit, by how often the samples meet (Chao, 1987).
+
+    Data may lie in only some of its span. Where some is far more popular than the rest, three samples meet too often.
+    """
+    found = np.full(len(UNIT_BYTES), np.inf)
+    for at, unit_bytes in enumerate(UNIT_BYTES if len(footprints) >= FEWEST_SAMPLES else ()):
+        units = [np.unique(footprint.sectors // (unit_bytes // SECTOR_BYTES)) for footprint in footprints]
+        samples = np.unique(np.concatenate(units), return_counts=True)[1]
+        once, twice, thrice = np.bincount(samples, minlength=4)[1:4].astype(float)
+        if twice >= FEWEST_MEETINGS:
+            unevenness = max(1, 3 * (thrice + 0.5) * once / (2 * twice**2))
+            found[at] = unit_bytes * (len(samples) + UNSEEN_MARGIN * unevenness * once**2 / (2 * twice))
+    return np.minimum.accumulate(found[::-1])[::-1]
+
+
+def _moving_windows_bytes(footprints: list[Footprint], next_sectors: np.ndarray) -> float:
+    """The size of a few windows far apart, as in the planes of a mesh's variables; or 0.
+
+    The next block has them in about the same places, and distant blocks elsewhere.
+    """
+    if len(footprints) < 2 or not len(next_sectors):
+        return 0.0
+    sectors = np.sort(footprints[0].sectors)
+    is_wide = np.diff(sectors) > WIDE_GAP_SHARE * np.ptp(sectors)
+    starts, ends = sectors[np.append(True, is_wide)], sectors[np.append(is_wide, True)] + 1
+    if (ends - starts).sum() > np.ptp(sectors) / 4:
+        return 0.0
+
+    def share_within(others: np.ndarray) -> float:
+        return float(((others[:, None] >= starts) & (others[:, None] < ends)).any(axis=1).mean())
+
+    far_share = np.mean([share_within(footprint.sectors) for footprint in footprints[1:]])
+    return float((ends - starts).sum() * SECTOR_BYTES) if share_within(next_sectors) > 0.5 > 2 * far_share else 0.0
 
 
 def _equally_drawn_parts(footprints: list[Footprint]) -> np.ndarray:
@@ -111,7 +155,7 @@ def shared_share(one: Footprint, other: Footprint) -> float:
 
 def within_buffer(new: np.ndarray, first_touches: np.ndarray, blocks: float, room_bytes: Values) -> np.ndarray:
     """Once the blocks have covered the room that there is, they can only be coming round to the same data again."""
-    room = (room_bytes / UNIT_BYTES / first_touches)[:, None]
+    room = np.minimum(room_bytes / UNIT_BYTES / first_touches, 2.0**32)[:, None]
     widths = np.diff(DISTANCES, append=2 * DISTANCES[-1])
     covered_before = np.cumsum(new * widths, axis=1) - new * widths
     capped = np.clip((room - covered_before) / widths, 0, new)

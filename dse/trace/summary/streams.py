@@ -10,6 +10,8 @@ from dse.trace.records import BUFFER_SHIFT, LOCAL_SPACE, TEXTURE_SPACE, Accesses
 from dse.trace.summary import sharing
 from dse.trace.summary.ages import (
     ADJOINING,
+    FETCHING,
+    FOLLOWING,
     LOAD_LINES,
     LOAD_PIECES,
     LOAD_SECTORS,
@@ -40,10 +42,12 @@ from dse.workload.record import (
     empty_streams,
     older_than,
 )
+from dse.workload.tags import missing_passes
 
 MOST_WARPS = 32
 L1_SETS = 32
 ADJACENT_INSTRUCTIONS = 3  # from one store to the next: room for an address or a conversion
+PREDICATED_INSTRUCTIONS = 16  # a branch round fewer becomes predicates, and the assembler moves loads past it
 NEAR_KNOT = 9  # what blocks within 256 of each other ask for reaches DRAM at about the same time
 
 
@@ -125,9 +129,13 @@ def _reuse_in_blocks(trace: Trace, log: Log) -> tuple[np.ndarray, list[tuple[np.
 def _bursts(trace: Trace, rows: Accesses, stepped: np.ndarray) -> np.ndarray:
     """A number for each warp's runs of loads, which end at a store, a branch or a barrier."""
     stores = rows.kind >= STORE
-    breaks_before = np.cumsum([opcode.startswith(("bra", "brx", "bar")) for opcode in trace.opcodes])
-    went_back = np.diff(rows.instruction, prepend=0) < 0
-    branched = went_back | (np.diff(breaks_before[rows.instruction], prepend=0) != 0)
+    apart = np.diff(rows.instruction, prepend=0)
+
+    def passed(*bases: str) -> np.ndarray:
+        before = np.cumsum([opcode.startswith(bases) for opcode in trace.opcodes])
+        return np.diff(before[rows.instruction], prepend=0) != 0
+
+    branched = (apart < 0) | passed("brx", "bar") | (passed("bra") & (apart > PREDICATED_INSTRUCTIONS))
     # An instruction that follows itself is a loop, unless it is a whole matrix's loads.
     is_matrix = np.array([opcode.startswith("wmma") for opcode in trace.opcodes])[rows.instruction]
     branched |= (np.diff(rows.instruction, prepend=-1) == 0) & ~is_matrix
@@ -160,7 +168,8 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     if groups and stream.shift:
         stream = stream._replace(shift=(groups.step_bytes, *stream.shift[1:]))
     if stream.shift is None or 0 not in stream.footprints or _parts_ways(stream):
-        shared = sharing.irregular(footprints, stream.first_touches(), blocks, stream.buffer_bytes)
+        next_sectors = _next_sectors(trace, np.flatnonzero(requests))
+        shared = sharing.irregular(footprints, next_sectors, stream.first_touches(), blocks, stream.buffer_bytes)
     else:
         shared = _translated(trace, log, stream, has_skips, groups)
     if has_skips:
@@ -170,6 +179,15 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
         covering = stream.buffer_bytes / UNIT_BYTES / (stream.first_touches() * blocks)
         shared = shared._replace(new=np.maximum(shared.new, np.where(covering <= 0.5, covering, 0)[:, None]))
     return shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, stream.buffer_bytes))
+
+
+def _next_sectors(trace: Trace, instructions: np.ndarray) -> np.ndarray:
+    """Some that the block after the first sample asks for."""
+    if not trace.neighbours:
+        return np.zeros(0, np.int64)
+    rows = trace.neighbours[0].accesses
+    mine = np.isin(rows.instruction, instructions)
+    return rows.addresses[mine][active_lanes(rows.mask[mine])] // SECTOR_BYTES
 
 
 def _within_buffers(
@@ -245,12 +263,15 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
     step_bytes = abs(stream.shift[0]) if stream.shift else 0
     _, pieces, lines = stream.first_touches() * shared.new[:, NEAR_KNOT]
     lone_pieces = np.clip(2 - pieces / max(lines, 1e-9), 0, 1)
+    if shared.irregular:  # blocks that share no sectors are unlikely to complete each other's lines
+        _, pieces, lines = stream.first_touches()
+        lone_pieces = max(lone_pieces, shared.new[0, NEAR_KNOT] * np.clip(2 - pieces / lines, 0, 1))
     if shared.pool_bytes:  # only what one burst asks for comes together
         lone_pieces = np.clip(2 - curves[LOAD_PIECES, 1] / max(curves[LOAD_LINES, 1], 1e-9), 0, 1)
     elif lone_pieces and stream.footprints:
         lone_pieces *= 0 if 0 < step_bytes <= LINE_BYTES else _lone_lines(next(iter(stream.footprints.values())))
     written_bytes = SECTOR_BYTES * curves[STORE_SECTORS, -1] * shared.new[0, NEAR_KNOT]
-    loaded_sectors = weight[loads] * rules.sectors[loads]
+    loaded_sectors, stored_sectors = (weight[some] * rules.sectors[some] for some in (loads, stores))
     filled_share = total(weight[stores], rules.useful_bytes[stores]) / max(written_bytes, 1e-9)
     sector_bytes = max(SECTOR_BYTES * (curves[LOAD_SECTORS, 0] + curves[STORE_SECTORS, 0]), 1e-9)
     return {
@@ -263,6 +284,10 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "set_depth": _set_depth(log.rows, rules.lines, loads),
         "uncached": total(loaded_sectors, uncached[loads]) / max(loaded_sectors.sum(), 1e-9),
         "rewritten": curves[REWRITTEN, 0] / max(curves[LOAD_SECTORS, 0], 1e-9),
+        "meeting_lanes": total(stored_sectors, rules.most_lanes[stores]) / max(stored_sectors.sum(), 1e-9),
+        "request_lines": curves[LOAD_LINES, 0] / max(weight[loads].sum(), 1e-9),
+        "following": curves[FOLLOWING, 0] / max(curves[FETCHING, 0], 1e-9),
+        "missing_passes": _missing_passes(log, loads),
         "store_requests": weight[stores].sum(),
         "partial": total(weight[stores], rules.partial_sectors[stores]),
         "adjoining": min(curves[ADJOINING, 0], total(weight[stores], rules.partial_sectors[stores])),
@@ -274,6 +299,12 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "store_lines": curves[STORE_LINES],
         **dict(zip(("new_sectors", "new_pieces", "new_lines"), shared.new, strict=True)),
     }
+
+
+def _missing_passes(log: Log, loads: np.ndarray) -> float:
+    rows, plain = log.rows, loads[log.rows.space[loads] != TEXTURE_SPACE]
+    further = missing_passes(rows.addresses[plain], rows.mask[plain], rows.word_bytes[plain], log.rules.lines[plain])
+    return total(rows.weight[plain], further)
 
 
 def _set_depth(rows: Accesses, lines: np.ndarray, loads: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""How the texture unit serves a warp, and where a texture's texels lie. The rules are those measured on Hopper."""
+"""What a block asks of the texture unit, and where a texture's texels lie. The rules are those measured on Hopper."""
 
 from dataclasses import replace
 
@@ -6,12 +6,8 @@ import numpy as np
 
 from dse.trace.records import BUFFER_SHIFT, TEXTURE_SPACE, Accesses, BlockSample, Trace
 from dse.trace.summary.log import active_lanes, first_lanes, select, total
-from dse.workload.record import WARP_THREADS
+from dse.workload.texels import least_passes, texture_passes
 
-QUAD = 4  # lanes that are served in one pass, if their texels are near each other
-PASS_TEXEL_BYTES = 8  # wider texels take two
-# How near, by the texture's dimensions: in bytes along a row, in rows and in slices
-WINDOWS = {1: (128, 1, 1), 2: (32, 8, 1), 3: (32, 4, 2)}
 TILE_BYTES, TILE_ROWS = 16, 4  # of the 64 B that DRAM moves together; a sector is two of its rows
 
 
@@ -20,11 +16,9 @@ def texture_requests(trace: Trace, rows: Accesses) -> dict[str, float]:
     replays = linear = 0.0
     for buffer, shape in trace.texture_shapes.items():
         mine = select(rows, _of_texture(rows, buffer))
-        places, active, window = _places(mine, shape), active_lanes(mine.mask), np.array(WINDOWS[len(shape)])
-        fours, pairs = (_fit(places, active, window, lanes) for lanes in (QUAD, QUAD // 2))
-        apart = (2 - pairs).reshape(len(pairs), WARP_THREADS // QUAD, 2).sum(axis=2)
-        passes = np.where(fours, 1 + (mine.word_bytes > PASS_TEXEL_BYTES)[:, None], apart)
-        replays += total(mine.weight, passes.mean(axis=1) - 1)
+        texel_bytes = int(mine.word_bytes.max(initial=0))
+        passes = texture_passes(_places(mine, shape), active_lanes(mine.mask), texel_bytes, len(shape))
+        replays += total(mine.weight, passes / least_passes(len(shape)) - 1)
         linear += mine.weight.sum() * (len(shape) == 1)
     return {"texture_replays": replays, "linear_fetches": linear}
 
@@ -65,14 +59,6 @@ def _places(rows: Accesses, shape: tuple[int, ...]) -> np.ndarray:
     width, height, *_ = (*shape, 1)
     row, byte = np.divmod(rows.addresses % 2**BUFFER_SHIFT, width * rows.word_bytes.astype(np.int64)[:, None])
     return np.array([byte, row % height, row // height])
-
-
-def _fit(places: np.ndarray, active: np.ndarray, window: np.ndarray, lanes: int) -> np.ndarray:
-    """Whether each group of so many lanes lies within one window."""
-    groups = places.reshape(3, -1, WARP_THREADS // lanes, lanes)
-    taking_part = active.reshape(groups.shape[1:])
-    lowest = groups.min(axis=3, where=taking_part, initial=2**BUFFER_SHIFT)
-    return (groups.max(axis=3, where=taking_part, initial=0) - lowest < window[:, None, None]).all(axis=0)
 
 
 def _moves_by_tiles(trace: Trace, buffer: int, shape: tuple[int, ...]) -> bool:

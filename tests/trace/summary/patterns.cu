@@ -88,4 +88,25 @@ __global__ void copy_async(const float4* in, float* out, int pad, int swap) {
     __syncthreads();
     out[THREAD] = tile[0].x;
 }
+
+// The assembler cannot tell where `table` lies.
+__global__ void either_space(const float* in, float* out, int staged, int stride) {
+    __shared__ float tile[1024];
+    tile[threadIdx.x] = in[THREAD];
+    __syncwarp();
+    const float* table = staged ? tile : in;
+    out[THREAD] = table[threadIdx.x * stride];
+}
+
+__global__ void own_pairs(float2* out, int step) {
+    float2 own[32] = {};
+    own[threadIdx.x * step % 32] = make_float2(step, 1);
+    out[THREAD] = own[threadIdx.x * step * 3 % 32];
+}
+
+__global__ void planes(const float* in, const int* places, float* out, int plane) {
+    float sum = 0;
+    for (int k = 0; k < 4; k++) sum += in[k * plane + places[THREAD]];
+    out[THREAD] = sum;
+}
 }

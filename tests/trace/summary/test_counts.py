@@ -179,3 +179,33 @@ def test_a_window_of_a_long_loop_does_not_make_warps_and_blocks_uneven():
     work = traced("coin_tosses", coins, FLOATS, tosses, block=(256, 1, 1)).workload
     assert work.path.issues == pytest.approx(work.mix.instructions / 8, rel=0.1)
     assert work.shape.block_spread < 0.03
+
+
+def test_a_generic_load_counts_in_the_space_that_it_reaches():
+    in_global, in_shared = (traced("either_space", FLOATS, FLOATS, staged, 8).workload for staged in (0, 1))
+    assert (in_global.requests.global_loads, in_global.requests.shared_loads) == (2, 0)
+    assert (in_shared.requests.global_loads, in_shared.requests.shared_loads) == (1, 1)
+    assert in_shared.requests.shared_passes == 1 + 8
+    assert in_shared.streams.waits[:, 0].sum() == 1
+
+
+@pytest.mark.parametrize(("step", "sectors"), [(0, 2 * 4), (1, 2 * 32)])
+def test_local_memory_parts_a_wide_value_into_its_words(step, sectors):
+    streams = traced("own_pairs", FLOATS, step).workload.streams
+    assert streams.load_sectors[:, 0].sum() == sectors
+
+
+def test_near_neighbours_in_planes_far_apart_are_read_from_dram_once():
+    blocks, plane = 2**16, 2**24
+    places = Buffer("i32", 256 * blocks, "max(0, i - randint(0, 8192))")
+    built = traced("planes", Buffer("f32", 4 * plane), places, FLOATS, plane, grid=(blocks, 1, 1), block=(256, 1, 1))
+    assert traffic(built).dram_read_bytes == pytest.approx(256 * 4 * (4 + 1), rel=0.25)
+
+
+def test_a_gather_from_a_few_places_in_a_large_buffer_has_a_small_footprint():
+    """16,384 lines, 16 lines apart."""
+    blocks, places = 2**14, Buffer("i32", 2**22, "512 * randint(0, 16384)")
+    built = traced("planes", FLOATS, places, FLOATS, 0, grid=(blocks, 1, 1), block=(256, 1, 1))
+    streams = built.workload.streams
+    lines = (streams.draws_from > 0) * streams.load_lines[:, -1] * streams.new_lines[:, -1] * blocks
+    assert 16384 <= lines.sum() < 2 * 16384

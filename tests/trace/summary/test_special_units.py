@@ -78,3 +78,17 @@ def test_blocks_that_go_round_a_few_operands_meet_them_again():
     new = new_shares("cycled", 8)
     assert new[4] == 1
     assert new[8] < 0.03
+
+
+def test_each_byte_of_a_vector_of_constants_takes_all_the_passes():
+    assert traced("look_up_bytes", 1).requests.constant_passes == 4 * 32
+
+
+def test_sums_that_are_stored_by_columns_fill_their_sectors():
+    streams = traced("by_columns", 64).streams
+    assert (streams.store_sectors[:, 0].sum(), streams.partial.sum()) == (16 * 16 * 4 / 32, 0)
+
+
+def test_groups_of_lanes_take_turns_at_a_reduction():
+    one, eight = (traced("sum_by_group", groups).mix.warp_reductions for groups in (1, 8))
+    assert eight - one == 7
