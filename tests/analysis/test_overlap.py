@@ -105,7 +105,7 @@ def test_programs_timed_on_an_h100(tmp_path, name):
 @pytest.mark.slow
 def test_the_rivals_winner_changes_with_the_size_and_the_gpu(tmp_path):
     winners = dse.sweep("rivals", tmp_path / "run", workers=1).best(by="program")
-    assert winners.filter(arch="k20")["program"].to_list()[::2] == ["one_pass", "two_passes"]
+    assert winners.filter(arch="h100-sxm")["program"].to_list()[::2] == ["one_pass", "two_passes"]
     assert winners.filter(R=2)["program"].n_unique() == 2
 
 
