@@ -52,7 +52,7 @@ def what_if() -> Iterator[Figure]:
     yield Figure("  largest process over a tenth's", whole.largest_bytes / tenth.largest_bytes, "<= 1.5", basis)
     yield Figure("  largest process, MiB", whole.largest_bytes / MIB, "<= 1024", "")
 
-    thrifty = what_if_with(2, "--objective", "energy")
+    thrifty = quickest(lambda: what_if_with(2, "--objective", "energy"))
     basis = f"{thrifty.seconds:.1f} s against {whole.seconds:.1f} s"
     yield Figure("  time for the least energy over the least time", thrifty.seconds / whole.seconds, "<= 2", basis)
 

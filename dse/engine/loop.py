@@ -325,7 +325,7 @@ def thriftiest_points(
     `favourites` has any launch of each problem.
     """
     cells, problems, gpus = len(weights), len(problem_starts) - 1, speeds.shape[2]
-    tile, row, best = _tile(), _rows(), _rows()
+    tile, row, best, delayed = _tile(), _rows(), _rows(), with_delay != 0
     for cell in range(cells):
         for start in range(0, gpus, TILE):
             count = min(TILE, gpus - start)
@@ -342,16 +342,15 @@ def thriftiest_points(
                     if turn == favourite or not ok[cell, launch]:
                         continue
                     asked, steps, done = demand[cell, launch], weights[cell, launch], work[cell, launch]
-                    if turn >= first:  # each dearer step is taken only by a launch that could still win
-                        _rough_energies(asked, steps, tile, count, row)
-                        if not _leads(row, done, with_delay != 0, count, best):
-                            continue
+                    # Each dearer step is taken only by a launch that could still win.
+                    if turn >= first and not _leads_roughly(asked, steps, done, delayed, tile, count, row, best):
+                        continue
                     are_exact = _burst_energies(asked, steps, tile, count, row)
-                    if turn >= first and not _leads(row, done, with_delay != 0, count, best):
+                    if turn >= first and not _leads(row, done, delayed, count, best):
                         continue
                     if not are_exact:
                         _exact_energies(asked, steps, tile, count, row)
-                    _keep_thriftier(row, done, with_delay != 0, launch, count, best, winner)
+                    _keep_thriftier(row, done, delayed, launch, count, best, winner)
                 favourites[problem] = winner[count // 2]
                 for output in range(3):
                     source, target = best[output * TILE :], kept[output, problem, cell, start:]
@@ -359,6 +358,31 @@ def thriftiest_points(
                         target[gpu] = source[gpu]
                 bottleneck = bottlenecks[problem, cell, start:]
                 _describe_winners(demand[cell], tile, count, stop, numbers, winner, bottleneck, row)
+
+
+@inlined
+def _leads_roughly(
+    demand: np.ndarray,
+    weights: np.ndarray,
+    work: float,
+    with_delay: bool,
+    tile: np.ndarray,
+    count: int,
+    row: np.ndarray,
+    best: np.ndarray,
+) -> bool:
+    """`_leads` of `_rough_energies`. Most launches fail here, so the usual kind is judged without storing a row."""
+    if len(weights) > 1 or with_delay or not np.isnan(work) or not weights[0] > 0:
+        _rough_energies(demand, weights, tile, count, row)
+        return _leads(row, work, with_delay, count, best)
+    weight, asked, charge, leads = weights[0], _demand(demand[0], 0), _charge(demand[0], DEMANDS), False
+    for gpu in range(count):
+        speeds, supply = _speeds(tile, gpu), _supply(tile, SUPPLY + gpu)
+        cycles = energy.least_cycles(asked, speeds)
+        time_s = cycles * speeds.seconds_per_cycle
+        energy_j = ops.minimum(energy.burst(charge, time_s, cycles, supply).energy_j, supply.limit_w * time_s)
+        leads |= weight * energy_j <= best[LOSS + gpu]
+    return leads
 
 
 @inlined
