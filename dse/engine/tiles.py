@@ -81,7 +81,8 @@ def _teach_numba() -> None:
         register_jitable(**INLINE)(equation)
 
 
-_SOURCES = Path(__file__), Path(__file__).with_name("loop.py"), *sorted(Path(dse.model.__file__).parent.glob("*.py"))
+_LOOPS = (Path(__file__).with_name(name) for name in ("loop.py", "energy_loop.py"))
+_SOURCES = Path(__file__), *_LOOPS, *sorted(Path(dse.model.__file__).parent.glob("*.py"))
 # A point is one long chain of roots and divisions, so four vectors take turns.
 unit = Unit(*_SOURCES, prepare=_teach_numba, interleave=4)
 

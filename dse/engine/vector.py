@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dse.engine import loop
+from dse.engine import energy_loop, loop
 from dse.engine.gpus import GpuValues
 from dse.engine.models import Columns, ModelJob, Outcome, Prepared, energy_columns, finish, prepare
 from dse.engine.tiles import TILE
@@ -69,7 +69,7 @@ def all_points(prepared: Prepared, weights: np.ndarray) -> Columns:
     columns = dict(zip(loop.OUTPUTS, map(layout.restore, timed), strict=True))
     if prepared.supply:
         spent = np.empty((2, *shape), np.float32)
-        loop.all_energies(*arguments, *layout.tables(prepared.speeds, prepared.supply), spent)
+        energy_loop.all_energies(*arguments, *layout.tables(prepared.speeds, prepared.supply), spent)
         columns |= energy_columns(layout.restore(spent[0]), layout.restore(spent[1]), prepared.supply)
     return columns
 
@@ -93,7 +93,9 @@ def best_points(
     found = np.empty(shape, np.int32), np.empty(shape, np.uint8)
     if prepared.supply:
         tables = layout.tables(prepared.speeds, prepared.supply)
-        loop.thriftiest_points(*arguments, *tables, *entrants, int(objective == "edp"), starts.copy(), kept, *found)
+        energy_loop.thriftiest_points(
+            *arguments, *tables, *entrants, int(objective == "edp"), starts.copy(), kept, *found
+        )
     else:
         table, rows = layout.table(prepared.speeds)
         corners = loop.corners(table)
