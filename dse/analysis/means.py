@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dse.ahead import map_ahead
+from dse.analysis import sizing
 from dse.analysis.jobs import Job
 from dse.analysis.selection import Region, Selection
 from dse.engine.gpus import distinct_gpus, gpu_numbers
@@ -31,6 +33,21 @@ def as_frame(columns: Columns) -> "pl.DataFrame":
 
     texts = {name: pl.Series(own.tolist(), dtype=pl.String) for name, own in columns.items() if own.dtype == object}
     return pl.DataFrame({**columns, **texts}, nan_to_null=True)
+
+
+def means_by_region(
+    selection: Selection, all_jobs: list[Job], runs: dict[Case, bool]
+) -> Iterator[tuple[Region, Columns]]:
+    """`mean_columns` of each region in turn. Plain jobs take little memory, so two regions are read at a time."""
+
+    def means(region: Region) -> tuple[Region, Columns, dict[Case, bool]]:
+        own_runs: dict[Case, bool] = {}
+        return region, mean_columns(selection, all_jobs, region, own_runs), own_runs
+
+    regions, are_plain = sizing.regions(selection, all_jobs), all(_is_one_array(selection, job) for job in all_jobs)
+    for region, columns, own_runs in map_ahead(means, regions, 2, 2) if are_plain else map(means, regions):
+        runs |= {case: did or runs.get(case, False) for case, did in own_runs.items()}
+        yield region, columns
 
 
 def mean_columns(selection: Selection, all_jobs: list[Job], region: Region, runs: dict[Case, bool]) -> Columns:

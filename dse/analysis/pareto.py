@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dse.analysis import sizing
 from dse.analysis.energy import no_energy
 from dse.analysis.jobs import Job, jobs
-from dse.analysis.means import MEANS, Case, as_frame, mean_columns
+from dse.analysis.means import MEANS, Case, as_frame, means_by_region
 from dse.analysis.selection import Region, checked_expression, select
 from dse.arch.fields import COSTS
 from dse.arch.vary import moved
@@ -76,8 +75,7 @@ def _front(run: RunFolder, cost: Expression, within: float | None, budget: Expre
     runs: dict[Case, bool] = {}  # on any GPU
     front: Columns = {}
     allowed = unknown = 0
-    for region in sizing.regions(selection, all_jobs):
-        gpus = mean_columns(selection, all_jobs, region, runs)
+    for region, gpus in means_by_region(selection, all_jobs, runs):
         gpus |= {"#aim": _aims(gpus, aim), **_figures(run, region, read)}
         if budget:
             gpus = _rows(gpus, np.nan_to_num(_worked_out(run, "--where", budget, gpus, as_words=True)) != 0)

@@ -59,7 +59,7 @@ READ = frozenset([*Die._fields, *(f"{name}_pin_gbps" for name in DRAM_TYPES)])
 
 def of_dram_type(values: Mapping[str, Any], figure: str) -> Any:
     """The constant such as `gddr6_pin_gbps` that belongs to each GPU's memory."""
-    kinds = np.unique(values["dram_type"])
+    kinds = np.asarray(values["dram_type"])
     chosen = [(at, values[f"{name}_{figure}"]) for at, name in enumerate(DRAM_TYPES) if at in kinds]
     return sum(np.where(values["dram_type"] == at, constant, 0) for at, constant in chosen)
 

@@ -4,14 +4,13 @@ Only the writing is a query. Any other would wait for it, since Polars's threads
 """
 
 import re
-from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
 
+from dse.ahead import map_ahead
 from dse.cli.output import as_csv
 from dse.engine.frames import changes_in
 
@@ -25,18 +24,13 @@ def print_csv(frames: Iterable[pl.DataFrame], file: TextIO) -> None:
     """Without a heading."""
     file.flush()
 
-    def write(frame: pl.DataFrame, needs_quotes: bool) -> None:
+    def write(prepared: tuple[pl.DataFrame, bool]) -> None:
+        frame, needs_quotes = prepared
         style: Any = "necessary" if needs_quotes else "never"
         frame.write_csv(getattr(file, "buffer", file), include_header=False, quote_style=style)
 
-    with ThreadPoolExecutor(1) as thread:
-        begun: deque[Future[None]] = deque()
-        for frame in (frame for frame in frames if frame.height):
-            begun.append(thread.submit(write, *_prepared(frame)))
-            if len(begun) > _FRAMES_AHEAD:
-                begun.popleft().result()
-        for last in begun:
-            last.result()
+    for _ in map_ahead(write, (_prepared(frame) for frame in frames if frame.height), 1, _FRAMES_AHEAD):
+        pass
 
 
 def _prepared(frame: pl.DataFrame) -> tuple[pl.DataFrame, bool]:

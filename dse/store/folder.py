@@ -27,7 +27,7 @@ import numpy as np
 
 from dse.arch import stored
 from dse.arch.gpu import Gpu
-from dse.cache import digest, write_atomically
+from dse.cache import digest, kept_as_json, write_atomically
 from dse.errors import DseError
 from dse.store.manifest import MANIFEST, KernelEntry, damaged, read_manifest
 
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 SOURCES, LAUNCHES, WORKLOADS, RESULTS = "sources", "launches.parquet", "workloads", "results.zarr"
 DONE, SHARDS = "done", "shards"
 LAUNCHES_AT_HAND = 1 << 16
+FEW_LAUNCHES = 1 << 12  # for which what Polars would write or read is cached
 CHECKSUM_BYTES = 4  # Zarr's CRC-32C, which ends each file of a chunk
 
 Chunk = tuple[int, ...]  # a position in the grid of chunks
@@ -157,7 +158,18 @@ class RunFolder:
         kernel = self.kernel_of(launches.start) if launches else None
         if kernel and launches.stop <= kernel.launches.stop and len(kernel.problems) == 1:
             return np.full(len(launches), kernel.problems.start)  # without importing Polars
+        if self.manifest.kernels[-1].launches.stop <= FEW_LAUNCHES:
+            return self._problems[launches.start : launches.stop]
         return self.launch_rows(launches, ["problem"]).to_series().to_numpy()
+
+    @cached_property
+    def _problems(self) -> np.ndarray:
+        """Cached, since importing Polars to read them would be a quarter of a quick question."""
+        try:
+            key = digest((self.path / LAUNCHES).read_bytes())
+        except OSError as error:
+            raise damaged(self.path / LAUNCHES, error) from error
+        return np.array(kept_as_json("problems", key, lambda: self.first_launches["problem"].to_list()), np.int64)
 
     def unclaimed(self, columns: Iterable[str]) -> list[str]:
         """An axis keeps its name where a column of that name has been added since the first release."""

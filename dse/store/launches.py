@@ -12,13 +12,13 @@ from dse.cache import cache_folder, code_digest, digest, write_atomically
 from dse.errors import DseError
 from dse.progress import tracked
 from dse.spec.space import Space
+from dse.store.folder import FEW_LAUNCHES
 from dse.store.manifest import Manifest
 
 if TYPE_CHECKING:
     import polars as pl
 
 ROWS_IN_A_GROUP = 1 << 16
-MOST_CACHED = 1 << 12  # launches
 
 _WIDENING = {"b": "Boolean", "i": "Int64", "f": "Float64", "O": "String"}  # NumPy's kinds, and Polars's types
 
@@ -29,7 +29,7 @@ def write_launches(path: Path, manifest: Manifest, spaces: Mapping[str, Space]) 
     """A small file is cached, since importing Polars to write it would be a fifth of a small sweep."""
     schema = {"launch": "Int64", "kernel": "String", "problem": "Int64"} | _axis_types(spaces)
     count, parts = manifest.kernels[-1].launches.stop, _parts(manifest, spaces, schema)
-    if count > MOST_CACHED:
+    if count > FEW_LAUNCHES:
         _write(path, count, parts, schema)
         return
     listed = list(parts)

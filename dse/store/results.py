@@ -143,10 +143,10 @@ def _keeping_the_latest(make: Callable[..., np.ndarray]) -> Callable[..., np.nda
 
     def get(*key: Any) -> np.ndarray:
         nonlocal size
+        if (values := kept.get(key)) is None:
+            values = make(*key)  # beside other threads
         with lock:
-            if (values := kept.pop(key, None)) is None:
-                values = make(*key)
-                size += values.nbytes
+            size += values.nbytes * (kept.pop(key, None) is None)
             kept[key] = values
             while size > BYTES_AT_HAND:
                 size -= kept.pop(next(iter(kept))).nbytes
