@@ -47,6 +47,13 @@ def test_error_on_hopper(kernel, bound, tmp_path):
         ("reinsurance", {"LANES": 32, "BY_EVENT": 1, "years": 32768, "threads": 64}, 0.25),
         # Barriers only before a long loop
         ("aes_counter", {"COPIES": 32, "BLOCKS": 1, "n": 6291456}, 0.25),
+        # Warps that go their own ways through more code than the instruction caches hold
+        ("long_splits", {"PARTS": 64, "WORK": 64, "percent": 50, "lanes": 32}, 0.25),
+        ("long_splits", {"PARTS": 192, "WORK": 12, "percent": 50, "lanes": 32}, 0.25),
+        # A few large blocks that stream more constants than their cache holds
+        ("constant_streams", {"WORK": 6, "count": 2048, "threads": 512, "total": 1048576}, 0.35),
+        # Calls through pointers, a different one in each lane
+        ("jump_tables", {"CALLS": 1, "CASES": 16, "lanes": 1, "blocks": 2112}, 0.25),
     ],
 )
 def test_a_launch_that_leans_on_one_rule(kernel, at, bound, tmp_path):

@@ -103,8 +103,14 @@ def triton_sweeps() -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as folder:
             (file := Path(folder, "task.json")).write_text(json.dumps(task))
             today().sweep(TRITON_SPACES, "--only", name, "--sample", 1)  # for bytecode
-            ours = today().afresh(Path(folder)).sweep(TRITON_SPACES, "--only", name)
-            theirs = today().afresh(Path(folder)).python(HERE / "triton_baseline.py", file)
+            turns = [
+                (
+                    today().afresh(Path(folder)).sweep(TRITON_SPACES, "--only", name),
+                    today().afresh(Path(folder)).python(HERE / "triton_baseline.py", file),
+                )
+                for _ in range(3)
+            ]
+        ours, theirs = map(min, zip(*turns, strict=True))
         title = f"{space.count} configurations of {name}, over Triton's time"
         yield Figure(title, ours.seconds / theirs.seconds, "<= 1.3", f"{ours} against {theirs}")
 
@@ -168,7 +174,7 @@ def _questions_on(file: Path, form: str, scratch: Path) -> Iterator[Figure]:
 
     yield over_the_release(f"{file.stem}: sweep, times as fast as the release", swept, ">= 1", times=2)[0]
     for name, question in QUESTIONS.items():
-        figure, ours = over_the_release(f"  {name}", partial(ask, question), ">= 4")
+        figure, ours = over_the_release(f"  {name}", partial(ask, question), ">= 4", times=3)
         yield figure
         yield Figure("    MB", ours.largest_bytes / 1e6, "<= 500")
 

@@ -73,7 +73,9 @@ def listing_key(assembly: Assembly) -> str:
 def listings(assembly: Assembly) -> dict[str, list[str | Op]]:
     """Starting the program costs more than its work, so one run does all of a file's kernels."""
     cubin = assembly.cubin()
-    result = toolchain.run([toolchain.locate("nvdisasm"), "-c", "-hex", "-gp", cubin.name], cubin.parent)
+    # Its analysis of data flow takes a fifth of the time, and only finds where indirect jumps lead.
+    flags = ["-c", "-hex", "-gp", *["-ndf"] * (bool(assembly.ptxas) and "brx.idx" not in assembly.ptx)]
+    result = toolchain.run([toolchain.locate("nvdisasm"), *flags, cubin.name], cubin.parent)
     if result.returncode:
         raise CompileError(f"nvdisasm: {result.stdout.strip()[-200:]}")
     parts = re.split(r"\.section\s+\.text\.([\w$]+).*", result.stdout)
@@ -100,7 +102,8 @@ def parse_section(text: str) -> list[str | Op]:
 def read_code(items: list[str | Op]) -> Code:
     listed = _with_helpers_inlined([item if isinstance(item, str) else Op(*item) for item in items])
     jumps = (op for op in listed if isinstance(op, Op) and (op.base in _ENDS_BLOCK or op.base == "CALL"))
-    named = {name for op in jumps for name in (*op.targets, op.callee)}
+    pointees = _pointees(listed)
+    named = {name for op in jumps for name in (*op.targets, op.callee)} | pointees
     blocks: list[list[Op]] = [[]]
     labels = {}
     for item in listed:
@@ -121,8 +124,15 @@ def read_code(items: list[str | Op]) -> Code:
         following = [to for to in _successors(block[-1], at + 1, labels) if to < len(blocks)]
         following = _if_wait_succeeds(block, following)
         successors.append([to for to in following if to not in slow] or following)
-    callees = {labels[op.callee] for _, op in calls if op.callee in labels}
+    callees = {labels[name] for name in (*(op.callee for _, op in calls), *pointees) if name in labels}
     return Code(blocks, successors, [0, *sorted(callees - {0})])
+
+
+def _pointees(items: list[str | Op]) -> set[str]:
+    """A call through a pointer, or of a virtual method, names no function. It may reach any that ptxas has kept."""
+    if not any(isinstance(op, Op) and op.base == "CALL" and not op.operands.startswith("`") for op in items):
+        return set()
+    return {label for label in items if isinstance(label, str) and label.startswith("$")}
 
 
 def _successors(last: Op, next_block: int, labels: dict[str, int]) -> list[int]:

@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 
-from dse.compile import toolchain
+from dse.compile import forks, toolchain
 from dse.compile.assemble import Assembly
 from dse.compile.listing import Op, listing_key, listings
 from dse.errors import CompileError, UnsupportedError
@@ -26,7 +26,8 @@ _FILE_NUMBER = re.compile(r"(\.file|\.loc|inlined_at)(\s+)(\d+)")
 _FILES_EACH = 1000
 
 
-def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assembly]) -> None:
+def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assembly], in_forks: bool = False) -> None:
+    """`in_forks` pays where the listings are long, since threads take turns to read them."""
     groups: dict[Hashable, list[Assembly]] = defaultdict(list)
     for one in dict.fromkeys(assemblies):
         is_new = toolchain.recall("ptxas", one.key) is None
@@ -43,10 +44,11 @@ def assemble_together(assemblies: Iterable[Assembly], to_read: Collection[Assemb
 
     def attempt(group: list[Assembly]) -> None:
         with contextlib.suppress(CompileError, UnsupportedError):
-            _run(group, to_read)
+            if toolchain.recall("ptxas", group[-1].key) is None:  # or else a fork has done it
+                _run(group, to_read)
 
     runs.sort(key=lambda group: (group[0] in to_read, group[0].target), reverse=True)  # the longest first
-    toolchain.map_on_spare_cores(attempt, runs)
+    list(forks.map_cached(attempt, runs, is_new=True) if in_forks else toolchain.each_on_spare_cores(attempt, runs))
 
 
 def _even_parts(group: list[Assembly], count: int) -> list[list[Assembly]]:

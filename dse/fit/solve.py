@@ -85,5 +85,7 @@ def solve(
         return np.array([(residuals(shares + move) - here) / move.sum() for move in np.diag(steps)]).T
 
     first = (np.array([start[parameter] for parameter in parameters]) - low) / (high - low)
-    found = least_squares(residuals, first.clip(1e-3, 1 - 1e-3), derivatives, (0, 1), ftol=2e-4, max_nfev=_MOST_STEPS)
+    first = first.clip(1e-3, 1 - 1e-3)
+    # The figures differ a thousandfold in what they earn, and unscaled the search stalls on those that earn most.
+    found = least_squares(residuals, first, derivatives, (0, 1), ftol=2e-4, x_scale="jac", max_nfev=_MOST_STEPS)
     return settings(found.x)

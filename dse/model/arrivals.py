@@ -82,6 +82,17 @@ def split_share(last: Streams, gpu: Caches) -> np.ndarray:
     return np.minimum(1, gpu.split_line_cost * last.split * drift)
 
 
+def late_share(last: Streams, asked: np.ndarray, gpu: Caches) -> np.ndarray:
+    """DRAM also sees a line's pieces apart if lanes that walk their own rows ask for them in different rounds."""
+    first_lines = np.maximum(last.load_lines, TINY)
+    requests_for_line = last.load_sectors / first_lines * asked[LINES] / np.maximum(asked[SECTORS], TINY)
+    bursts, pieces = requests_for_line * (1 - last.following), last.load_pieces / first_lines
+    share = gpu.late_piece_share
+    for count in (bursts, pieces, last.waits, last.request_lines):  # it takes two of each
+        share = share * np.clip(count - 1, 0, 1)
+    return share
+
+
 # A round waits for the slowest of its sectors, and so counts as more than one. Each of these is a product of positive
 # powers of what reaches that level, so that neither a further round nor a further sector can make it less.
 

@@ -113,7 +113,7 @@ def _chain_cycles(mix: Mix, path: Path, requests: Requests, pipes: Busy, warps: 
         + gpu.match_passes * path.matched_values
         + path.fixed_cycles
         + path.taken_branches * gpu.lat_branch
-        + gpu.divergence_cycles * mix.divergent_branches / warps
+        + (gpu.divergence_cycles * mix.divergent_branches + gpu.indirect_jump_cycles * mix.indirect_jumps) / warps
         + path.barriers * maximum(ONE, gpu.lat_barrier + gpu.barrier_cycles_per_warp * (warps - f32(4)))
         + constant_misses(requests, gpu) / warps * gpu.constant_miss_latencies * gpu.lat_const
         + gpu.replay_cycles * pipes.replays / warps

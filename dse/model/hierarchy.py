@@ -217,7 +217,9 @@ class Hierarchy:
         write_bytes = missed[STORES] * SECTOR_BYTES
         # A sector that is evicted before its writes have filled it has to be read first.
         unfilled = np.maximum(s.unfilled, _again(missed[STORES], s.store_sectors) * self._partial_share())
-        read_bytes = np.minimum(read_bytes, sm.read_sectors * gpu.dram_access_bytes) + unfilled * write_bytes
+        sectors_in_line = s.store_sectors / np.maximum(s.store_lines + s.load_lines, TINY)
+        fill_bytes = unfilled * write_bytes * (1 + by_piece * np.clip(2 - sectors_in_line, 0, 1))  # with its piece
+        read_bytes = np.minimum(read_bytes, sm.read_sectors * gpu.dram_access_bytes) + fill_bytes
 
         awaited = np.minimum(missed[: WAITS + 1], sm.missed)
         missed_sectors = awaited[SECTORS]
@@ -251,10 +253,12 @@ class Hierarchy:
         # L2 gathers the pieces of a line that is only written.
         scattered = np.maximum(s.scattered, arrivals.split_share(s, self.gpu) * (asked[SECTORS] > 0))
         lone_reads = np.maximum(scattered, lone_share * np.maximum(read_again, written_again))
+        lone_reads = np.maximum(lone_reads, arrivals.late_share(s, asked, self.gpu))
         lone_writes = np.maximum(scattered, lone_share * written_again)
         # Both sectors of a piece go out together.
         whole_sectors = (asked[STORES] - s.partial) / np.maximum(self.store_lines, TINY)
         write_cost = self.gpu.lone_write_cost / np.clip(whole_sectors, 1, PIECE_BYTES / SECTOR_BYTES)
+        write_cost = write_cost + self.gpu.lone_update_cost * (asked[SECTORS] > 0)
         return lone_reads * (1 - sm.whole_lines) * l2.read_bytes + write_cost * lone_writes * l2.write_bytes
 
     def _half_warp_waste(self) -> np.ndarray:

@@ -82,6 +82,8 @@ class Pipes(NamedTuple):
     uniform_cache_bytes: Values
     uniform_places: Values
     uniform_gap_instructions: Values
+    uniform_spreading: Values
+    first_wave_lost_share: Values
     atomic_request_sectors: Values
     hot_store_cost: Values
     wave_drift_share: Values
@@ -91,7 +93,6 @@ class Pipes(NamedTuple):
     memory_slots: Values
     sfu_slots: Values
     product_slots: Values
-    split_fetch_slots: Values
     rounds_in_step: Values
     loosening_share: Values
     integer_pipe_cost: Values
@@ -123,6 +124,12 @@ class Pipes(NamedTuple):
     near_fetch_cycles: Values
     far_code_bytes: Values
     far_fetch_cycles: Values
+    near_refill_cycles: Values
+    far_refill_cycles: Values
+    parting_gain: Values
+    jump_parted_instructions: Values
+    indirect_jump_passes: Values
+    indirect_jump_cycles: Values
     cold_fetch_cycles: Values
     cold_instructions: Values
     fence_latencies: Values
@@ -308,18 +315,31 @@ def thrashing_cycles(
 
     A miss stops the whole scheduler, and once they miss the warps take strict turns, so that every load misses.
     """
-    places = sm_blocks * minimum(ONE, warps / gpu.schedulers)
+    # In a table that the constant cache cannot hold, the warps of one block drift apart too.
+    spread_share = _ramp(requests.constant_bytes, f32(1024) * gpu.const_cache_kib, f32(4))
+    places = sm_blocks * minimum(ONE, warps / gpu.schedulers) * (ONE + gpu.uniform_spreading * spread_share)
     # A fetch from a texture holds a warp back for about as long as an instruction for each lane.
     gap_instructions = maximum(mix.instructions, WARP * requests.texture_fetches) / maximum(
         requests.constant_uniform_loads, TINY
     )
+    first_wave_share = gpu.first_wave_lost_share * gap_instructions / gpu.uniform_gap_instructions
     lost_share = (
         _ramp(requests.constant_bytes, gpu.uniform_cache_bytes, f32(1 / 3))
         * _ramp(places, gpu.uniform_places, f32(0.5))
         * (ONE - _ramp(gap_instructions, gpu.uniform_gap_instructions, f32(0.5)))
-        * minimum(ONE, full_waves / f32(3))
+        * minimum(ONE, full_waves / f32(3) + first_wave_share)
     )
     return lost_share * requests.constant_uniform_loads * gpu.uniform_miss_cycles
+
+
+@equation
+def _refill_cycles(mix: Mix, path: Path, warps: Values, gpu: Pipes) -> Values:
+    """Warps that take the same way through long code form a convoy, and share each fetch. Others need their own."""
+    parted = gpu.parting_gain * mix.unshared_instructions + gpu.jump_parted_instructions * path.taken_branches * warps
+    near_share = _ramp(path.code_bytes, f32(0.75) * gpu.near_code_bytes, f32(0.5))
+    far_share = _ramp(path.code_bytes, gpu.far_code_bytes, f32(1 / 6))
+    near_cycles = near_share * gpu.near_refill_cycles * minimum(mix.instructions, parted)
+    return near_cycles + far_share * gpu.far_refill_cycles * mix.unshared_instructions
 
 
 @equation
@@ -335,10 +355,8 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     accesses = requests.global_loads + requests.global_stores + requests.shared_loads + requests.shared_stores
     issue_slots = issue_slots + gpu.memory_slots * accesses + gpu.sfu_slots * (mix.sfu + mix.convert)
     issue_slots = issue_slots + gpu.product_slots * (mix.dense_products + mix.sparse_products + mix.fp64_products)
-    # Warps that split go their own ways through long code, and none finds it fetched by another.
-    refetching_splits = mix.divergent_branches * overflow(path.code_bytes, f32(0.5) * gpu.near_code_bytes)
-    issue_slots = issue_slots + gpu.split_fetch_slots * refetching_splits
     issue = (issue_slots + gpu.reissue_slots * reissues(requests, gpu)) / gpu.issue_per_clk
+    issue = maximum(issue, _refill_cycles(mix, path, warps, gpu))
 
     fp32 = WARP * (mix.fp32 / gpu.fp32_per_clk + mix.fp16 / gpu.fp16_per_clk)
     stalled = where(gpu.fp64_per_clk < gpu.wide_converter_fp64, (gpu.narrow_fp64_cost - ONE) * mix.fp64, ZERO)
@@ -380,8 +398,10 @@ def busy(mix: Mix, path: Path, requests: Requests, warps: Values, drift: Values,
     constant = maximum(
         gpu.constant_pass_cycles * requests.constant_passes, miss_cycles * constant_misses(requests, gpu)
     )
-    # The unit that serves indexed constants also reads the kernel's arguments, and takes each warp to its barriers.
+    # The unit that serves indexed constants also reads the kernel's arguments, takes each warp to its barriers,
+    # and finds where an indirect jump leads.
     uniform_passes = requests.constant_passes + requests.argument_loads + path.barriers * warps
+    uniform_passes = uniform_passes + gpu.indirect_jump_passes * mix.indirect_jumps
     loads = maximum(maximum(l1, texture), maximum(constant, gpu.constant_pass_cycles * uniform_passes))
     return Busy(
         issue,

@@ -41,6 +41,8 @@ class Caches(NamedTuple):
     far_request_cost: Values
     leading_share: Values
     lone_write_cost: Values
+    lone_update_cost: Values
+    late_piece_share: Values
     atomic_crowding: Values
     row_drift_share: Values
     l2_spread_exponent: Values

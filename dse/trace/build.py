@@ -1,7 +1,6 @@
 """Workloads from source: compile, assemble for each GPU, trace once, and keep the results."""
 
 import functools
-import importlib
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -94,8 +93,10 @@ def build(
 
 
 def _load_tracer() -> None:
-    for module in ("dse.trace.launches", "dse.trace.summary"):
-        importlib.import_module(module)
+    """Once, and not again in each fork."""
+    from dse.trace.warm_up import warm_up
+
+    warm_up()
 
 
 def _specialised(launch: Launch, cc: int) -> triton.Specialised | Built:

@@ -1,6 +1,8 @@
 """What the tracer and the reader of machine code hand to the summary."""
 
+import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +81,17 @@ class SlowPath(NamedTuple):
     on_path: float  # the times that the slowest warp does
 
 
+class Run(NamedTuple):
+    """How consecutive blocks begin: a row for each request."""
+
+    block: np.ndarray
+    instruction: np.ndarray
+    address: np.ndarray  # of its lowest active lane
+
+
+NO_RUN = Run(*np.zeros((3, 0), np.int64))
+
+
 @dataclass(frozen=True)
 class Trace:
     """A launch's PTX as executed. Arrays have one entry for each instruction, and counts are means over the grid."""
@@ -102,7 +115,8 @@ class Trace:
     neighbours: tuple[BlockSample, ...] = ()  # of the first sample, one along each grid axis: each site's first step
     warnings: tuple[str, ...] = ()
     texture_shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by buffer, in texels, the width first
-    run: tuple[BlockSample, ...] = ()  # if the block's index is divided or looked up: how consecutive blocks begin
+    run: Run = NO_RUN  # if the block's index is divided or looked up
+    companions: tuple[BlockSample, ...] = ()  # if data steers it: blocks that may share an SM with the first sample
     match_values: float = 1.0  # the distinct values in a warp at a `match`, on average
     notes: dict[int, Note] = field(default_factory=dict)  # by line of the PTX
     rings: dict[int, Ring] = field(default_factory=dict)  # by the line of the wait
@@ -112,6 +126,17 @@ class Trace:
     straggler: "Trace | None" = None  # the longest of those, as a grid of its own
     activity: dict[str, float] = field(default_factory=dict)  # fields of the shape
     slow_paths: tuple[SlowPath, ...] = ()
+
+    def matching(self, pattern: str) -> np.ndarray:
+        """Whether each instruction's opcode has this regular expression in it."""
+        distinct, which = self._distinct_opcodes
+        return np.array([bool(re.search(pattern, opcode)) for opcode in distinct], bool)[which]
+
+    @cached_property
+    def _distinct_opcodes(self) -> tuple[list[str], np.ndarray]:
+        numbers: dict[str, int] = {}
+        which = [numbers.setdefault(opcode, len(numbers)) for opcode in self.opcodes]
+        return list(numbers), np.array(which, np.int64)
 
 
 class Round(NamedTuple):

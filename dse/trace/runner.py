@@ -81,7 +81,22 @@ class Runner:
 
     def count(self, indices: np.ndarray, budget: int = _NO_LIMIT) -> Counted:
         """Counts as many of these blocks as the budget of effort allows."""
-        return self._run(s.COUNTING, indices, budget)
+        kinds = list(map(tuple, (indices * self.program.steering_axes).tolist()))
+        if budget <= 0 or 2 * len(set(kinds)) >= len(kinds):
+            return self._run(s.COUNTING, indices, budget)
+        # Blocks that differ only along axes that steer nothing count the same. Each is charged as if it had run.
+        known: dict[tuple[int, ...], Counted] = {}
+        counted, start = list[Counted](), self.effort
+        for at, kind in enumerate(kinds):
+            if at % 2 == 0 and self.effort - start >= budget:
+                break
+            if kind in known:
+                self.effort += int(known[kind].outcomes["effort"][0])
+            else:
+                known[kind] = self._run(s.COUNTING, indices[at : at + 1], _NO_LIMIT)
+            counted.append(known[kind])
+        outcomes = np.frombuffer(bytearray().join(one.outcomes for one in counted), s.OUTCOME)
+        return Counted(indices[: len(counted)], outcomes, np.sum([one.totals for one in counted], axis=0))
 
     def sample(self, index: np.ndarray, mode: int = s.LOGGING, last_step: int = 0) -> BlockSample:
         self.state["last_step"] = last_step

@@ -10,16 +10,20 @@ from dse.ptx.codes import STORE
 from dse.ptx.lowering.program import Program
 from dse.trace.interpreter.state import PREVIEWING, WARPS
 from dse.trace.rare import rare_places
-from dse.trace.records import GLOBAL_SPACE, BlockSample
+from dse.trace.records import GLOBAL_SPACE, NO_RUN, Accesses, BlockSample, Run
 from dse.trace.runner import Counted, Runner
+from dse.trace.summary.log import active_lanes, first_lanes
+from dse.workload.record import LINE_BYTES
 
 MAX_COUNTED = 512
 MAX_SAMPLES = 32
 _FEW_SAMPLES = 8  # enough where the blocks' requests have the same lanes
 _SAMPLED_ROWS = 20_000
 _ENOUGH_ROWS = 2_000  # of so many samples
+_MOST_SHIFTS = 16  # between two blocks' requests; more are those of a gather
 _MANY_BLOCKS = 32
 _RUN_BLOCKS = 49  # so that groups of any size that divides 48 are seen in their true proportion
+_COMPANIONS = 37, 101, 229  # blocks after the first sample: no neighbours of it, but in the same wave
 _STANDARD_ERROR = 0.002  # of the mean work, at which counting more blocks stops
 # Efforts, which are about 10 ns each.
 _SEARCH_EFFORT = 200_000  # to look for blocks that differ from the first few
@@ -27,6 +31,7 @@ _UNEVEN_EFFORT = 8_000_000  # to count blocks that differ, and up to three times
 _HEAVY_EFFORT = 40_000_000  # if they are so heavy that the last gives fewer than _MANY_BLOCKS
 _SAMPLES_EFFORT = 600_000  # beyond two samples
 _RUN_EFFORT = 4_000_000
+_COMPANION_EFFORT = 1_000_000  # of each
 _LAUNCH_EFFORT = 150_000_000  # beyond this, only what cannot be done without
 _SURVEY_EFFORT = 400_000_000  # to count every block, where the data has rare values
 _DOUBTFUL_SURVEY_EFFORT = 30_000_000  # and where it has none, but keeps the sampled blocks from a loop
@@ -91,7 +96,7 @@ def _variation(*parts: Counted) -> float:
 
 def take_census(runner: Runner, grid: Grid) -> Census:
     inner = spread(grid)
-    if runner.program.blocks_alike:
+    if not any(runner.program.steering_axes):
         one = runner.count(ends(grid)[:1])
         return Census(one.totals, one.indices, one.outcomes, _interior_first(np.concatenate([inner, ends(grid)]), grid))
     outer = runner.count(ends(grid))
@@ -216,11 +221,22 @@ def take_samples(runner: Runner, candidates: np.ndarray) -> tuple[BlockSample, .
         growth = 1 + 1 / len(samples)
         rows = sum(len(sample.accesses.weight) for sample in samples)
         is_enough = growth * rows > _SAMPLED_ROWS or growth * (runner.effort - start) > _SAMPLES_EFFORT
+        if len(samples) == 2 and rows > _ENOUGH_ROWS:
+            is_enough |= _are_copies(*(sample.accesses for sample in samples))
         if len(samples) >= _FEW_SAMPLES:
             is_enough |= rows > _ENOUGH_ROWS or len({sample.accesses.mask.tobytes() for sample in samples}) <= 3
         if (is_enough and len(samples) > 1) or runner.effort > _LAUNCH_EFFORT:
             break
     return tuple(samples)
+
+
+def _are_copies(one: Accesses, other: Accesses) -> bool:
+    """Whether two blocks make the same requests, each moved by whole lines. A third would then say little more."""
+    if not np.array_equal(one.mask, other.mask):
+        return False
+    moved = first_lanes(other) - first_lanes(one)
+    is_off = active_lanes(one.mask) & (other.addresses - one.addresses != moved[:, np.newaxis])
+    return not (is_off.any() or (moved % LINE_BYTES).any()) and len(np.unique(moved)) <= _MOST_SHIFTS
 
 
 def take_neighbours(runner: Runner, typical: Grid, grid: Grid) -> tuple[BlockSample, ...]:
@@ -232,17 +248,34 @@ def take_neighbours(runner: Runner, typical: Grid, grid: Grid) -> tuple[BlockSam
     return tuple(neighbours)
 
 
-def take_run(runner: Runner, typical: BlockSample, grid: Grid) -> tuple[BlockSample, ...]:
+def take_companions(runner: Runner, typical: Grid, grid: Grid, census: Census) -> tuple[BlockSample, ...]:
+    """Where addresses are looked up, only other blocks' addresses can say how much they have in common."""
+    blocks, first = math.prod(grid), np.ravel_multi_index(typical[::-1], grid[::-1])
+    is_dear = np.median(census.outcomes["effort"]) > _COMPANION_EFFORT or runner.effort > _LAUNCH_EFFORT
+    if is_dear or blocks <= max(_COMPANIONS) or not runner.read_buffers():
+        return ()
+    way = 1 if first + max(_COMPANIONS) < blocks else -1
+    numbers = (first + way * np.array(_COMPANIONS)) % blocks
+    return tuple(map(runner.sample, np.array(np.unravel_index(numbers, grid[::-1])).T[:, ::-1]))
+
+
+def take_run(runner: Runner, typical: BlockSample, grid: Grid) -> Run:
     """Consecutive blocks along x, each until its load instructions have all run once."""
     rows = typical.accesses
     loads = (rows.space == GLOBAL_SPACE) & (rows.kind < STORE)
     if not runner.program.regroups_blocks or not loads.any():
-        return ()
+        return NO_RUN
     firsts = np.unique(rows.instruction[loads], return_index=True)[1]
     last_step, limit = 1 + int(rows.step[loads][firsts].max()), min(runner.effort + _RUN_EFFORT, _LAUNCH_EFFORT)
     first = max(0, min(typical.index[0], grid[0] - _RUN_BLOCKS))
     indices = (np.array([x, *typical.index[1:]]) for x in range(first, min(first + _RUN_BLOCKS, grid[0])))
-    return tuple(runner.sample(index, PREVIEWING, last_step) for index in indices if runner.effort < limit)
+    begun = [runner.sample(index, PREVIEWING, last_step).accesses for index in indices if runner.effort < limit]
+    if not begun:
+        return NO_RUN
+    rows = Accesses(*map(np.concatenate, zip(*begun, strict=True)))
+    return Run(
+        np.repeat(np.arange(len(begun)), [len(each.mask) for each in begun]), rows.instruction, first_lanes(rows)
+    )
 
 
 def check_bounds(runner: Runner, grid: Grid) -> None:

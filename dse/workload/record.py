@@ -96,6 +96,8 @@ class Mix(NamedTuple):
     register_stalls: Values = 0.0  # issue slots lost because a bank of registers has more reads than cycles
     branches: Values = 0.0
     divergent_branches: Values = 0.0
+    indirect_jumps: Values = 0.0  # to an address in a register: returns, and switches
+    unshared_instructions: Values = 0.0  # those just after a branch at which the warp before went the other way
 
 
 class Path(NamedTuple):

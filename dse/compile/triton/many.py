@@ -42,7 +42,7 @@ def build_all(
 
     def trace_all() -> None:
         assemblies = [one.assembly for one in codes.values()]
-        assemble_together(assemblies, {one for one in assemblies if one.target in targets.TARGETS})
+        assemble_together(assemblies, {one for one in assemblies if one.target in targets.TARGETS}, in_forks=True)
         by_size = sorted(codes, key=lambda pair: -len(codes[pair].compiled.ptx))  # so that the cores end together
         groups = _grouped(by_size, lambda pair: codes[pair].assembly)
         made = forks.map_cached(

@@ -37,11 +37,13 @@ _LIBRARY = str(Path(triton.__file__).parent)
 _FILE = re.compile(r'^(\s*\.file\s+(\d+)\s+)"(.*)".*', re.MULTILINE)
 _LOCATION = re.compile(r"^\s*\.loc\s+(\d+) .*//(.*)", re.MULTILINE)
 _SHARE_A_CONTEXT = 64  # kernels. It keeps the layouts that they have in common, and frees nothing.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # about those of a kernel
 _TRANSLATIONS = itertools.count()
 
 
 def serve() -> None:
     gc.freeze()  # the imports
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     llvm.link_extern_libs = libdevice.link
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever Triton or the user's code prints is no answer

@@ -12,7 +12,7 @@ from dse.ptx.codes import ATOMIC, LOAD, READ_ONLY_LOAD, STORE
 from dse.ptx.lowering.arithmetic import is_paired, parts
 from dse.ptx.lowering.context import WINDOWS, Context, UnknownFormError
 from dse.ptx.lowering.emitter import is_real, width
-from dse.ptx.lowering.integers import insert
+from dse.ptx.lowering.integers import insert, low_ones
 from dse.ptx.operands import flatten
 
 _POLLING = ("volatile", "relaxed", "acquire", "release", "cv", "mmio")
@@ -157,7 +157,7 @@ def _copy(at: Context) -> None:
         value = touch(at, c.LOAD_VALUE, source, piece, skip=skip)
         if sizes:
             kept_bytes = out.emit(c.MAXIMUM, out.immediate(c.ADD, size, -skip), type=c.S32)
-            value = insert(at, value, c.ZERO, c.ZERO, out.immediate(c.SHIFT_LEFT, kept_bytes, 3))
+            value = out.emit(c.AND, value, low_ones(at, out.immediate(c.SHIFT_LEFT, kept_bytes, 3)))
         touch(at, c.STORE_VALUE, target, piece, value, skip=skip)
 
 

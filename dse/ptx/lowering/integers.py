@@ -93,13 +93,13 @@ def _highest_bit(at: Context) -> int:
     return out.emit(c.SELECT, shift, out.constant(-1), out.compare("ne", length, c.ZERO, c.U32))
 
 
-def _low_ones(at: Context, count: int) -> int:
+def low_ones(at: Context, count: int) -> int:
     return at.out.immediate(c.ADD, at.out.emit(c.SHIFT_LEFT, at.out.constant(1), count), -1)
 
 
 def _low_field(at: Context, source: int, length: int) -> int:
     """The low bits of a register, extended as the instruction's type says."""
-    out, ones = at.out, _low_ones(at, length)
+    out, ones = at.out, low_ones(at, length)
     field = out.emit(c.AND, source, ones)
     if at.type > 0:
         return field
@@ -118,7 +118,7 @@ def _extract(at: Context) -> int:
 
 def insert(at: Context, part: int, whole: int, start: int, length: int) -> int:
     out = at.out
-    mask = out.emit(c.SHIFT_LEFT, _low_ones(at, length), start)
+    mask = out.emit(c.SHIFT_LEFT, low_ones(at, length), start)
     changes = out.emit(c.XOR, out.emit(c.SHIFT_LEFT, part, start), whole)
     return out.emit(c.XOR, whole, out.emit(c.AND, changes, mask))
 
@@ -142,7 +142,7 @@ def _funnel_shift(at: Context) -> int:
 
 def _bit_mask(at: Context) -> int:
     start, length = at.inputs()
-    return at.out.emit(c.SHIFT_LEFT, _low_ones(at, _amount(at, length)), _amount(at, start))
+    return at.out.emit(c.SHIFT_LEFT, low_ones(at, _amount(at, length)), _amount(at, start))
 
 
 def _extend(at: Context) -> int:

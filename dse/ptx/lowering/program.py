@@ -14,7 +14,7 @@ from dse.ptx.lowering.emitter import BasicBlock, Loop, operation_table
 from dse.ptx.lowering.functions import lower_functions
 from dse.ptx.lowering.induction import LoopAnalysis, LoopFacts
 from dse.ptx.lowering.layout import lay_out
-from dse.ptx.lowering.slicing import WRITES, Dependences, reads_block_index, regroups_blocks
+from dse.ptx.lowering.slicing import WRITES, Dependences, block_axes_read, regroups_blocks
 from dse.ptx.lowering.steering import from_own_data
 
 
@@ -38,7 +38,7 @@ class Program:
     tracked: np.ndarray
     registers: int
     constants: dict[int, int]
-    blocks_alike: bool  # no branch depends on the block's index
+    steering_axes: tuple[bool, ...]  # whether any branch depends on the block's index along each
     regroups_blocks: bool  # an address or a branch depends on a quotient of the block's index, or on a look-up by it
     stores_steer: bool
     steered_blocks: np.ndarray  # the basic blocks whose branch a block's own data decides, before or inside some loop
@@ -56,7 +56,7 @@ def lower(module: Module, entry: Function) -> Program:
     dependences = Dependences(blocks, linker.objects)
     dependences.mark_levels()
     operations = [operation for block in blocks for operation in block.operations if operation.level < c.UNNEEDED]
-    blocks_alike = not reads_block_index(operation for operation in operations if operation.level == c.STEERS)
+    steering_axes = block_axes_read(operation for operation in operations if operation.level == c.STEERS)
 
     regroups = regroups_blocks(operations)
     _let_producers_lead(blocks, linker)
@@ -64,7 +64,7 @@ def lower(module: Module, entry: Function) -> Program:
     calls = reachable_functions(functions)
     recursive = {name for name, called in calls.items() if name in called}
     irregular = {loop for loop in loops if loop.header.function in recursive} | _entered_sideways(blocks)
-    own_data = from_own_data(dependences) if loops and not blocks_alike else set()
+    own_data = from_own_data(dependences) if loops and any(steering_axes) else set()
     analyses = [LoopAnalysis(loop, dependences, linker, calls, own_data) for loop in loops]
     facts = [analysis.facts(skippable=analysis.loop not in irregular) for analysis in analyses]
     in_reach = blocks[: max((loop.latch.position for loop in loops), default=0)]
@@ -100,7 +100,7 @@ def lower(module: Module, entry: Function) -> Program:
         tracked=tracked_table,
         registers=rows.count,
         constants={rows.of[register]: value for register, value in linker.constants.items() if register in rows.of},
-        blocks_alike=blocks_alike,
+        steering_axes=steering_axes,
         regroups_blocks=regroups,
         stores_steer=any(operation.code in WRITES for operation in operations),
         steered_blocks=np.array(steered, np.int32),

@@ -21,13 +21,12 @@ class Dependences:
         self.definitions: dict[int, list[Operation]] = defaultdict(list)
         for operation in self.block_of:
             self.definitions[operation.result].append(operation)
-        self._nearest: dict[tuple[Operation, int], Operation | None] = {}  # the one definition that reaches a source
+        self._nearest: dict[Operation, tuple[Operation | None, ...]] = {}  # the one definition that reaches each source
         for block in blocks:
             latest: dict[int, Operation | None] = {}
+            get = latest.get
             for operation in block.operations:
-                for source in operation.sources:
-                    if source in latest:
-                        self._nearest[operation, source] = latest[source]
+                self._nearest[operation] = get(operation.a), get(operation.b), get(operation.c), get(operation.guard)
                 if operation.result != c.ZERO:
                     latest[operation.result] = None if operation.guard else operation
         self.writes = [operation for operation in self.block_of if operation.code in WRITES]
@@ -78,8 +77,8 @@ class Dependences:
             if operation in needed:
                 continue
             needed.add(operation)
-            for source in operation.sources:
-                if nearest := self._nearest.get((operation, source)):
+            for source, nearest in zip(operation.sources, self._nearest[operation], strict=True):
+                if nearest:
                     unvisited.append(nearest)
                 elif source not in seen:
                     seen.add(source)
@@ -104,7 +103,7 @@ class Dependences:
             operation.level = c.STEERS
         for atomic in self.writes:
             if atomic.code == c.ATOMIC_VALUE and atomic.level < c.UNNEEDED and atomic.mode in (c.ADD, c.INCREMENT):
-                atomic.in_step = not atomic.window and not reads_block_index(self.slice([atomic.a]))
+                atomic.in_step = not atomic.window and not any(block_axes_read(self.slice([atomic.a])))
         for read in (operation for operation in self.block_of if operation.polls and operation.level < c.UNNEEDED):
             is_flag = read.code == c.LOAD_VALUE and any(self.may_alias(read, write) for write in self.writes)
             read.cooperates = is_flag or read.in_step
@@ -119,12 +118,14 @@ def pointer_sources(operation: Operation) -> tuple[int, ...]:
     return (operation.a, operation.b) if operation.code in _KEEPS_POINTER else ()
 
 
-def reads_block_index(operations: Iterable[Operation]) -> bool:
-    index = range(c.BLOCK_X, c.BLOCK_X + 3)
-    return any(
-        operation.in_step or operation.code == c.UNKNOWN or any(source in index for source in operation.sources)
-        for operation in operations
-    )
+def block_axes_read(operations: Iterable[Operation]) -> tuple[bool, ...]:
+    """For each axis of the grid."""
+    sources: set[int] = set()
+    for operation in operations:
+        if operation.in_step or operation.code == c.UNKNOWN:
+            return True, True, True
+        sources.update(operation.sources)
+    return tuple(c.BLOCK_X + axis in sources for axis in range(3))
 
 
 def regroups_blocks(operations: Iterable[Operation]) -> bool:

@@ -21,6 +21,8 @@ from dse.trace.machine.units import Product, Units
 from dse.trace.records import Execution, Trace
 from dse.workload.record import Mix, Path
 
+_PARTED_INSTRUCTIONS = 256  # further from a branch, the warps that went one way have formed a convoy again
+
 
 class _Walk(NamedTuple):
     """A timeline, by region."""
@@ -70,6 +72,7 @@ class Machine:
             self._increments[row] += sum(".POPC.INC" in op.opcode for op in code.blocks[block])
             self._uniform_loads[row] += sum(opcodes.is_uniform_load(op, cc) for op in code.blocks[block])
             self._argument_loads[row] += sum(map(opcodes.is_argument_load, code.blocks[block]))
+        self._rows_before = [[rows[self._region_of[block]] for block in flow.predecessors[first]] for first in rows]
         self._code_bytes = self._instructions * opcodes.instruction_bytes(cc)
         # A number that the regions of one outermost loop share; 0 outside loops
         self._outer_loops = np.array([flow.nests[region][0] + 1 if flow.nests[region] else 0 for region in rows])
@@ -133,6 +136,7 @@ class Machine:
                 instructions=mix.instructions + self._joins_per_split * splits,
                 thread_instructions=float(lanes @ self._instructions),
                 divergent_branches=splits,
+                unshared_instructions=self._unshared_instructions(warps),
             ),
             path=path._replace(
                 fixed_cycles=max(0.0, path.fixed_cycles - overlap_cycles),
@@ -175,6 +179,11 @@ class Machine:
         sizes[0] = sizes.sum()
         fetched = warps * self._code_bytes
         return float(fetched @ sizes[self._outer_loops] / max(fetched.sum(), 1e-9))
+
+    def _unshared_instructions(self, warps: np.ndarray) -> float:
+        deciding = np.array([max(warps[before], default=0.0) for before in self._rows_before])
+        passing_share = np.maximum(0, 1 - warps / np.maximum(deciding, 1e-9))
+        return float((warps * passing_share) @ np.minimum(self._instructions, _PARTED_INSTRUCTIONS))
 
     def _taken_branches(self, frequencies: dict[int, Frequency]) -> float:
         flow = self._estimator.flow

@@ -65,11 +65,20 @@ def pipe(op: Op) -> str:
 
 def counts(op: Op, cc: int) -> dict[str, float]:
     """What it adds to the fields of `Mix`."""
+    operands_matter = op.base == "HFMA2" or cc < _VOLTA
+    return _counts(op.opcode, op.operands if operands_matter else "", cc)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _counts(opcode: str, operands: str, cc: int) -> dict[str, float]:
+    op = Op(0, opcode, "", operands, 0, 0, 0, 0)
     field = pipe(op)
     if field == "tensor_macs":
         return {"instructions": 1, **_tensor_macs(op)}
     if field == "convert" and _WIDE_TYPE.search(op.opcode):
         return {"instructions": 1, field: 1, "wide_converts": 1}
+    if op.base in ("RET", "BRX"):
+        return {"instructions": 1, "branches": 1, "indirect_jumps": 1}
     if op.opcode.startswith("BAR.RED"):
         return {"instructions": 1, "counting_barriers": 1}
     if field == "fp16" and cc == _HOPPER and ".MMA" not in op.opcode:

@@ -276,7 +276,7 @@ class Timeline:
             now += slots * usual.issue
             if stalls_are_stated:
                 # Joining a warp's lanes again restarts its fetch, as a jump does.
-                spent["taken_branches"] += base == "BSYNC"
+                spent["taken_branches"] += base in ("BSYNC", "RET")
                 # What the next instruction's operands explain follows the GPU's latencies. The rest is fixed.
                 until, cause = _last_operand(state, decoded[at + 1][1] if at + 1 < len(ops) else [])
                 stall(min(until, stated), cause)

@@ -1,5 +1,7 @@
 """What a trace's atomics ask of L2 and of shared memory."""
 
+import re
+
 import numpy as np
 
 from dse.ptx.codes import LOCK
@@ -14,7 +16,7 @@ CHANCE_DEVIATIONS = 3
 
 
 def _has(trace: Trace, rows: Accesses, *marks: str) -> np.ndarray:
-    return np.array([any(mark in opcode for mark in marks) for opcode in trace.opcodes])[rows.instruction]
+    return trace.matching("|".join(map(re.escape, marks)))[rows.instruction]
 
 
 def _is_float(trace: Trace, rows: Accesses) -> np.ndarray:

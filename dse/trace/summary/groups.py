@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.trace.records import BUFFER_SHIFT, Trace
-from dse.trace.summary.log import first_lanes
 from dse.workload.record import DISTANCES
 
 
@@ -16,10 +15,9 @@ class Groups(NamedTuple):
 
 def find_groups(trace: Trace, instruction: int) -> Groups | None:
     """From where this instruction starts in a run of blocks. None if all start alike, or if none do."""
-    starts = []
-    for block in trace.run:
-        addresses = first_lanes(block.accesses, np.flatnonzero(block.accesses.instruction == instruction))
-        starts += addresses[addresses >> BUFFER_SHIFT > 0][:1].tolist()
+    block, instructions, addresses = trace.run
+    own = (instructions == instruction) & (addresses >> BUFFER_SHIFT > 0)
+    starts = addresses[own][np.diff(block[own], prepend=-1) != 0].tolist()
     distinct = list(dict.fromkeys(starts))
     if len(distinct) in (0, 1, len(starts)):
         return None

@@ -79,7 +79,7 @@ def _all_samples(trace: Trace) -> tuple[Accesses, np.ndarray]:
 
 
 def _generic_shares(trace: Trace, rows: Accesses) -> dict[int, float]:
-    is_generic = np.array([".shared" not in opcode for opcode in trace.opcodes])
+    is_generic = ~trace.matching(r"\.shared")
     shared = np.bincount(rows.instruction, rows.weight * (rows.space == SHARED_SPACE), len(is_generic))
     found = np.flatnonzero(is_generic & (shared > 0))
     return dict(zip(trace.ptx_lines[found].tolist(), shared[found] / trace.request_counts[found], strict=True))
@@ -111,7 +111,7 @@ def summarise(trace: Trace) -> Summary:
         **swaps,
     )
     requests = requests._replace(shared_passes=requests.shared_passes + crossing_passes(trace, rows))
-    matches = [opcode.startswith("match.any") for opcode in trace.opcodes]
+    matches = trace.matching(r"^match\.any")
     generic_shares = _generic_shares(trace, rows)
     return Summary(
         requests=requests,

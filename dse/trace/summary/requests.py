@@ -20,13 +20,13 @@ COPY_FILL_PASSES = 2  # beyond those that move its words, for a copy through L1 
 
 
 def _is_copy_through_l1(trace: Trace, rows: Accesses) -> np.ndarray:
-    return np.array([opcode.startswith("cp.async.ca") for opcode in trace.opcodes])[rows.instruction]
+    return trace.matching(r"^cp\.async\.ca")[rows.instruction]
 
 
 def far_requests(trace: Trace, log: Log) -> Requests:
     rows, rules = log.rows, log.rules
     is_global, is_local = rows.space == GLOBAL_SPACE, rows.space == LOCAL_SPACE
-    is_bulk = np.array([".bulk" in opcode for opcode in trace.opcodes])[rows.instruction]  # these go past L1's path
+    is_bulk = trace.matching(r"\.bulk")[rows.instruction]  # these go past L1's path
     weight = rows.weight * (rows.space != TEXTURE_SPACE) * ~is_bulk
     passes = l1_passes(rows.addresses, rows.mask, rows.word_bytes, rules.lines)
     passes = np.where(_is_copy_through_l1(trace, rows), np.minimum(passes, COPY_FILL_PASSES), passes)
@@ -51,7 +51,7 @@ def far_requests(trace: Trace, log: Log) -> Requests:
 
 def refetched_sectors(trace: Trace, shared: Accesses) -> float:
     """In a copy past L1, two lanes move a sector. They ask for it apart unless it also lands in one piece."""
-    copies = np.array([opcode.startswith("cp.async.cg") for opcode in trace.opcodes])[shared.instruction]
+    copies = trace.matching(r"^cp\.async\.cg")[shared.instruction]
     targets, active = shared.addresses[copies] // SECTOR_BYTES, active_lanes(shared.mask[copies])
     parted = (targets[:, ::2] != targets[:, 1::2]) & active[:, ::2] & active[:, 1::2]
     return total(shared.weight[copies], parted.sum(axis=1))

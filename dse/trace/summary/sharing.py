@@ -1,5 +1,6 @@
 """How much of a block's footprint the blocks before it have already brought in."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ MOST_PARTS, DRAWS_IN_PART = 16, 100  # of a pool; fewer draws would make an even
 WIDE_GAP_SHARE = 1 / 64  # of a footprint's span
 FEWEST_SAMPLES, FEWEST_MEETINGS = 4, 20  # that say how much data there is
 UNSEEN_MARGIN = 1.5  # since that estimate is a lower bound
+TYPICAL_SHARE = 0.85  # of the samples' mean footprint; a block with less may have a small table to itself
+SM_KNOT, FAR_LESS = 3, 0.8  # companions overrule the span if, after 4 to 8 blocks, they leave under this share as much
+LEAST_SLOWING = 0.5  # four blocks cannot show that all of a pool is equally popular
 POPULAR_SHARE = 0.03  # of two blocks' sectors; less than this in common may be chance
 
 
@@ -29,11 +33,19 @@ class Footprint(NamedTuple):
         return float(np.ptp(self.sectors) + 1) * SECTOR_BYTES
 
 
+class Nearby(NamedTuple):
+    """The sectors that some blocks near the first sample ask for."""
+
+    next_block: np.ndarray  # in its first steps
+    companions: list[np.ndarray]
+
+
 class Sharing(NamedTuple):
     new: np.ndarray  # the curves `new_sectors`, `new_pieces` and `new_lines`
     whole_blocks: np.ndarray  # the part of their fall in which a block finds everything there, or nothing
     irregular: bool = False
     pool_bytes: float = 0.0  # if all blocks draw at random from one pool
+    in_laps: bool = False  # blocks come to the same data in turn, and not together
 
 
 def survival(histograms: np.ndarray) -> np.ndarray:
@@ -68,14 +80,22 @@ def translated(
     return Sharing(counts / counts[:, :1], whole_blocks), counts[:, 0] / PROBES * total[-1]
 
 
+def lag(home: Footprint, step_bytes: int, blocks: int) -> float:
+    """In lifetimes, how long after one block of a row another usually comes to the same place; 1 if none is seen to."""
+    steps, offsets = np.divmod(home.sectors * SECTOR_BYTES, step_bytes)
+    order, clock = np.lexsort((steps, offsets)), np.cumsum(home.weights) / home.weights.sum()
+    meet = (np.diff(offsets[order]) == 0) & (np.diff(steps[order]) < blocks)
+    return float(np.median(abs(np.diff(clock[order])[meet]))) if meet.any() else 1.0
+
+
 def irregular(
-    footprints: list[Footprint], next_sectors: np.ndarray, first_touches: np.ndarray, blocks: float, buffer_bytes: float
+    footprints: list[Footprint], nearby: Nearby, first_touches: np.ndarray, blocks: float, buffer_bytes: float
 ) -> Sharing:
-    """Sharing where each block's sectors lie at random within its span. `next_sectors` are some of its neighbour's."""
+    """Sharing where each block's sectors lie at random within its span."""
     span_bytes = float(np.mean([footprint.span_bytes for footprint in footprints]))
     joint_bytes = float(np.ptp(np.concatenate([footprint.sectors for footprint in footprints])) + 1) * SECTOR_BYTES
     in_one_pool = len(footprints) > 1 and span_bytes > joint_bytes / 2
-    if window_bytes := _moving_windows_bytes(footprints, next_sectors):
+    if window_bytes := _moving_windows_bytes(footprints, nearby.next_block):
         span_bytes, in_one_pool = window_bytes, False
     part_bytes = _equally_drawn_parts(footprints) if in_one_pool else np.array([span_bytes])
     part_units = np.maximum(1, part_bytes[:, None] / UNIT_BYTES)
@@ -86,10 +106,44 @@ def irregular(
     if in_one_pool:
         new = np.minimum(new, _unpopular(footprints, 1 / density[:, 0].mean() * first_touches[0], earlier_blocks))
         reached = (part_units * -np.expm1(blocks * np.log1p(-density))).sum(axis=0)
+    if met := _companions(footprints, nearby):
+        seen = np.array([_left_new(met, unit_bytes, earlier_blocks) for unit_bytes in UNIT_BYTES])
+        if seen[-1, SM_KNOT] < FAR_LESS * new[-1, SM_KNOT]:
+            # They use only some of the span, as a shape does of an image.
+            new, in_one_pool, joint_bytes = np.minimum(new, seen), True, joint_bytes if in_one_pool else span_bytes
     new = np.maximum(new, np.minimum(1, reached / (first_touches * blocks))[:, None])
     new = within_buffer(new, first_touches, blocks, _recaptured_bytes(footprints))
     new[:, 0] = 1
     return Sharing(new, np.ones(len(DISTANCES)), True, joint_bytes if in_one_pool else 0.0)
+
+
+def _companions(footprints: list[Footprint], nearby: Nearby) -> list[np.ndarray]:
+    """The sectors of the first sample and of its companions; none if they are too few, or its footprint is small."""
+    met = [sectors for sectors in (footprints[0].sectors, *nearby.companions) if len(sectors)]
+    if len(met) < FEWEST_SAMPLES:
+        return []
+    lines = [len(np.unique(footprint.sectors // (LINE_BYTES // SECTOR_BYTES))) for footprint in footprints]
+    return met if lines[0] > TYPICAL_SHARE * np.mean(lines) else []
+
+
+def _left_new(blocks: list[np.ndarray], unit_bytes: int, others: np.ndarray) -> np.ndarray:
+    """The share of a block's units that so many `others` like these leave new.
+
+    Up to the number at hand that is counted. Beyond it the curve is beta-geometric: the popular units go first, so the
+    number of blocks that it takes to meet one of the rest grows with each block.
+    """
+    count = len(blocks)
+    units = np.concatenate([np.unique(sectors // (unit_bytes // SECTOR_BYTES)) for sectors in blocks])
+    users = np.unique(units, return_counts=True)[1]
+    shares = np.bincount(users, users, count + 1)[1:] / len(units)
+    unmet = [[math.comb(count - k, n) / math.comb(count - 1, n) for k in range(1, count + 1)] for n in range(count)]
+    left = np.array(unmet) @ shares
+    counted = np.interp(others, range(count), left)
+    if not left[-3] > left[-2] > left[-1] > 0:
+        return counted
+    earlier_wait, wait = 1 / (1 - left[-2:] / left[-3:-1])
+    slowing, beyond = max(wait - earlier_wait, LEAST_SLOWING), np.maximum(0, others - (count - 1))
+    return counted * (1 + beyond * slowing / (wait + slowing / 2)) ** (-1 / slowing)
 
 
 def _recaptured_bytes(footprints: list[Footprint]) -> np.ndarray:

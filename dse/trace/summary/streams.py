@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.ptx.codes import ATOMIC, READ_ONLY_LOAD, STORE
-from dse.trace.records import BUFFER_SHIFT, LOCAL_SPACE, TEXTURE_SPACE, Accesses, Trace
+from dse.trace.records import BUFFER_SHIFT, LOCAL_SPACE, TEXTURE_SPACE, Accesses, BlockSample, Trace
 from dse.trace.summary import sharing
 from dse.trace.summary.ages import (
     ADJOINING,
@@ -48,6 +48,9 @@ MOST_WARPS = 32
 L1_SETS = 32
 ADJACENT_INSTRUCTIONS = 3  # from one store to the next: room for an address or a conversion
 PREDICATED_INSTRUCTIONS = 16  # a branch round fewer becomes predicates, and the assembler moves loads past it
+# By a cache operator, or because it has to see what other SMs have written
+PAST_L1 = r"\.(cg|cv|L1::no_allocate|volatile|mmio|gpu|sys|bulk)(\.|$)"
+FEWEST_LAPS = 1.5
 NEAR_KNOT = 9  # what blocks within 256 of each other ask for reaches DRAM at about the same time
 
 
@@ -98,7 +101,7 @@ def find_streams(trace: Trace, log: Log) -> Locality:
         sharings.append(_share(trace, log, stream) if way != LOCAL and stream.footprints else sharing.private())
     sharings = _within_buffers(found, sharings, [buffer for buffer, _, _ in numbers], float(np.prod(trace.grid)))
 
-    uncached = np.array([_goes_past_l1(opcode) for opcode in trace.opcodes])[log.rows.instruction]
+    uncached = trace.matching(PAST_L1)[log.rows.instruction]
     streams = empty_streams(len(numbers))
     for (_, way, _), number in numbers.items():
         for name, value in {"route": way, **_describe(log, found[number], sharings[number], uncached)}.items():
@@ -131,13 +134,13 @@ def _bursts(trace: Trace, rows: Accesses, stepped: np.ndarray) -> np.ndarray:
     stores = rows.kind >= STORE
     apart = np.diff(rows.instruction, prepend=0)
 
-    def passed(*bases: str) -> np.ndarray:
-        before = np.cumsum([opcode.startswith(bases) for opcode in trace.opcodes])
+    def passed(pattern: str) -> np.ndarray:
+        before = np.cumsum(trace.matching(pattern))
         return np.diff(before[rows.instruction], prepend=0) != 0
 
-    branched = (apart < 0) | passed("brx", "bar") | (passed("bra") & (apart > PREDICATED_INSTRUCTIONS))
+    branched = (apart < 0) | passed("^(brx|bar)") | (passed("^bra") & (apart > PREDICATED_INSTRUCTIONS))
     # An instruction that follows itself is a loop, unless it is a whole matrix's loads.
-    is_matrix = np.array([opcode.startswith("wmma") for opcode in trace.opcodes])[rows.instruction]
+    is_matrix = trace.matching("^wmma")[rows.instruction]
     branched |= (np.diff(rows.instruction, prepend=-1) == 0) & ~is_matrix
     return np.cumsum(stepped & (branched | stores | np.roll(stores, 1))) * MOST_WARPS + rows.warp
 
@@ -153,12 +156,6 @@ def _routes(spaces: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     return np.select(cases, [LOCAL, TEXTURE, ATOMICS, READ_ONLY], GLOBAL)
 
 
-def _goes_past_l1(opcode: str) -> bool:
-    """By a cache operator, or because it has to see what other SMs have written."""
-    words = set(opcode.split("."))
-    return not words.isdisjoint(("cg", "cv", "L1::no_allocate", "volatile", "mmio", "gpu", "sys", "bulk"))
-
-
 def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     """A stream's sharing between blocks. Where loops were sampled, this also mends the stream's own curves."""
     blocks, footprints = float(np.prod(trace.grid)), list(stream.footprints.values())
@@ -168,8 +165,8 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     if groups and stream.shift:
         stream = stream._replace(shift=(groups.step_bytes, *stream.shift[1:]))
     if stream.shift is None or 0 not in stream.footprints or _parts_ways(stream):
-        next_sectors = _next_sectors(trace, np.flatnonzero(requests))
-        shared = sharing.irregular(footprints, next_sectors, stream.first_touches(), blocks, stream.buffer_bytes)
+        nearby = _nearby(trace, np.flatnonzero(requests))
+        shared = sharing.irregular(footprints, nearby, stream.first_touches(), blocks, stream.buffer_bytes)
     else:
         shared = _translated(trace, log, stream, has_skips, groups)
     if has_skips:
@@ -181,13 +178,14 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     return shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, stream.buffer_bytes))
 
 
-def _next_sectors(trace: Trace, instructions: np.ndarray) -> np.ndarray:
-    """Some that the block after the first sample asks for."""
-    if not trace.neighbours:
-        return np.zeros(0, np.int64)
-    rows = trace.neighbours[0].accesses
-    mine = np.isin(rows.instruction, instructions)
-    return rows.addresses[mine][active_lanes(rows.mask[mine])] // SECTOR_BYTES
+def _nearby(trace: Trace, instructions: np.ndarray) -> sharing.Nearby:
+    def sectors(block: BlockSample) -> np.ndarray:
+        rows = block.accesses
+        mine = np.isin(rows.instruction, instructions)
+        return rows.addresses[mine][active_lanes(rows.mask[mine])] // SECTOR_BYTES
+
+    next_block = sectors(trace.neighbours[0]) if trace.neighbours else np.zeros(0, np.int64)
+    return sharing.Nearby(next_block, list(map(sectors, trace.companions)))
 
 
 def _within_buffers(
@@ -225,7 +223,10 @@ def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool, groups
     if not has_skips:
         # The probes saw every alignment that the grid has, and the samples only a few.
         working_share = touches[0] / np.mean([footprint.weights.sum() for footprint in stream.footprints.values()])
-        new[:, 1:] = np.minimum(1, new[:, 1:] * (working_share * mean_touches / touches)[:, None])
+        # The first sample may have fewer lanes at work than the others.
+        lanes = np.bincount(log.sample[stream.rows], np.bitwise_count(rows.mask[stream.rows]))
+        lanes_share = max(1, lanes[lanes > 0].mean() / lanes[0])
+        new[:, 1:] = np.minimum(1, new[:, 1:] * (working_share * lanes_share * mean_touches / touches)[:, None])
 
     def strays(sample: int, footprint: Footprint) -> bool:
         moved_bytes = SECTOR_BYTES * (footprint.sectors.min() - home.sectors.min())
@@ -237,7 +238,25 @@ def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool, groups
     if np.isfinite(stream.buffer_bytes) and any(strays(*far) for far in stream.footprints.items()):
         # The block's index is divided or looked up, so neighbours say nothing of the whole: let it cover the buffer.
         new = np.maximum(new, np.minimum(1, stream.buffer_bytes / UNIT_BYTES / (touches * grid.prod()))[:, None])
+    if _goes_in_laps(trace, log, stream):
+        return sharing.private()._replace(in_laps=True)  # until the buffer is covered
     return shared._replace(new=new)
+
+
+def _goes_in_laps(trace: Trace, log: Log, stream: _Stream) -> bool:
+    """Whether a grid strides through its buffer again and again, so that its blocks share it at different times."""
+    (blocks, *others), step_bytes, home = trace.grid, abs(np.array(stream.shift)[0]), stream.footprints[0]
+    laps = SECTOR_BYTES * stream.first_touches()[0] * blocks / stream.buffer_bytes
+    if laps < FEWEST_LAPS or max(others) > 1 or step_bytes < LINE_BYTES or home.span_bytes < step_bytes * blocks:
+        return False
+    own = stream.rows[log.sample[stream.rows] == 0]
+    trips = log.repeats[own].sum() / len(np.unique(log.site[own] * MOST_WARPS + log.rows.warp[own]))
+    origins = [
+        SECTOR_BYTES * footprint.sectors[0] - np.dot(trace.samples[sample].index, np.array(stream.shift))
+        for sample, footprint in stream.footprints.items()
+    ]
+    start_apart = np.ptp(origins) <= SECTOR_BYTES
+    return bool(trips >= 2 and start_apart and sharing.lag(home, int(step_bytes), blocks) > 0.5 / laps)
 
 
 def _mend_skipped_reuse(curves: np.ndarray, pool_bytes: float, span_bytes: float) -> None:
@@ -280,14 +299,14 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "uniform": total(weight[loads], rules.addresses[loads] == 1) / max(weight[loads].sum(), 1e-9),
         "scattered": lone_pieces,
         "split": max(0, 1 - step_bytes / LINE_BYTES) if step_bytes else 0,
-        "draws_from": FROM_POOL if shared.pool_bytes else FROM_WINDOW * shared.irregular,
+        "draws_from": FROM_POOL if shared.pool_bytes else FROM_WINDOW * (shared.irregular or shared.in_laps),
         "set_depth": _set_depth(log.rows, rules.lines, loads),
         "uncached": total(loaded_sectors, uncached[loads]) / max(loaded_sectors.sum(), 1e-9),
         "rewritten": curves[REWRITTEN, 0] / max(curves[LOAD_SECTORS, 0], 1e-9),
         "meeting_lanes": total(stored_sectors, rules.most_lanes[stores]) / max(stored_sectors.sum(), 1e-9),
         "request_lines": curves[LOAD_LINES, 0] / max(weight[loads].sum(), 1e-9),
         "following": curves[FOLLOWING, 0] / max(curves[FETCHING, 0], 1e-9),
-        "missing_passes": _missing_passes(log, loads),
+        "missing_passes": 0.0 if uncached[loads].all() else _missing_passes(log, loads),
         "store_requests": weight[stores].sum(),
         "partial": total(weight[stores], rules.partial_sectors[stores]),
         "adjoining": min(curves[ADJOINING, 0], total(weight[stores], rules.partial_sectors[stores])),

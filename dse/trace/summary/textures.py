@@ -46,8 +46,9 @@ def tiled(trace: Trace) -> Trace:
 
     if not shapes:
         return trace
-    samples, neighbours = (tuple(map(in_tiles, blocks)) for blocks in (trace.samples, trace.neighbours))
-    return replace(trace, samples=samples, neighbours=neighbours)
+    logged = trace.samples, trace.neighbours, trace.companions
+    samples, neighbours, companions = (tuple(map(in_tiles, blocks)) for blocks in logged)
+    return replace(trace, samples=samples, neighbours=neighbours, companions=companions)
 
 
 def _of_texture(rows: Accesses, buffer: int) -> np.ndarray:

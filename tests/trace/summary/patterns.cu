@@ -109,4 +109,31 @@ __global__ void planes(const float* in, const int* places, float* out, int plane
     for (int k = 0; k < 4; k++) sum += in[k * plane + places[THREAD]];
     out[THREAD] = sum;
 }
+
+__global__ void laps(const float* in, float* out, unsigned count, unsigned laps) {
+    float sum = 0;
+    for (unsigned i = THREAD; i < count * laps; i += gridDim.x * blockDim.x) sum += in[i % count];
+    out[THREAD] = sum;
+}
+
+__global__ void ragged_lines(const float* in, float* out) {
+    if (threadIdx.x < (blockIdx.x % 64 < 48 ? 32 : 4)) out[THREAD] = in[32 * THREAD];
+}
+}
+
+struct Shape {
+    __device__ virtual float area(float x) const = 0;
+};
+template <int POWER> struct Power : Shape {
+    __device__ float area(float x) const override {
+        for (int k = 0; k < POWER; k++) x = fmaf(x, x, 1);
+        return x;
+    }
+};
+
+extern "C" __global__ void virtual_calls(float* data, int kinds) {
+    Power<20> small;
+    Power<50> large;
+    const Shape* shapes[] = {&small, &large};
+    data[THREAD] = shapes[threadIdx.x % kinds]->area(data[THREAD]);
 }

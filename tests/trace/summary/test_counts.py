@@ -209,3 +209,30 @@ def test_a_gather_from_a_few_places_in_a_large_buffer_has_a_small_footprint():
     streams = built.workload.streams
     lines = (streams.draws_from > 0) * streams.load_lines[:, -1] * streams.new_lines[:, -1] * blocks
     assert 16384 <= lines.sum() < 2 * 16384
+
+
+@pytest.mark.parametrize(("kinds", "products"), [(1, 20), (2, 20 + 50)])
+def test_the_code_behind_a_virtual_call_counts(kinds, products):
+    mix = traced("virtual_calls", FLOATS, kinds).workload.mix
+    assert products <= mix.fp32 < products + 10  # moves take that pipe too
+    assert mix.indirect_jumps == kinds
+
+
+def test_a_grid_that_goes_round_a_buffer_larger_than_l2_reads_it_from_dram_each_time():
+    count, laps, blocks = 2**26, 4, 1056
+    built = traced("laps", Buffer("f32", count), FLOATS, count, laps, grid=(blocks, 1, 1), block=(256, 1, 1))
+    assert traffic(built).dram_read_bytes * blocks == pytest.approx(4 * count * laps, rel=0.1)
+
+
+@pytest.mark.parametrize("blocks", [1024, 1600, 4096])
+def test_a_typical_block_with_few_lanes_at_work_does_not_make_others_share_their_data(blocks):
+    streams = traced("ragged_lines", FLOATS, FLOATS, grid=(blocks, 1, 1)).workload.streams
+    assert streams.new_lines[streams.load_lines[:, 0].argmax(), -1] == pytest.approx(1, abs=0.05)
+
+
+def test_blocks_that_gather_from_one_strip_of_an_image_share_l1():
+    """Each half of the grid has a strip of 256 lines, which are 16 KiB apart."""
+    blocks = 2**15
+    places = Buffer("i32", 256 * blocks, f"i // {128 * blocks} * 2 ** 21 + 4096 * randint(0, 256) + randint(0, 32)")
+    built = traced("planes", Buffer("f32", 2**22), places, FLOATS, 0, grid=(blocks, 1, 1), block=(256, 1, 1))
+    assert traffic(built).l2_read_sectors < 32 + 256 / 4  # its places, and few of its draws
