@@ -15,6 +15,11 @@ from setuptools.command.build_py import build_py
 
 
 class BuildAndCompile(build_py):
+    def finalize_options(self):
+        # The folders of an earlier install would be taken for packages, and then missed once they are replaced.
+        self.distribution.packages = [name for name in self.distribution.packages if "precompiled" not in name]
+        super().finalize_options()
+
     def run(self):
         super().run()
         if os.environ.get("DSE_PRECOMPILE") == "0":
