@@ -95,7 +95,7 @@ class Runner:
             else:
                 known[kind] = self._run(s.COUNTING, indices[at : at + 1], _NO_LIMIT)
             counted.append(known[kind])
-        outcomes = np.frombuffer(bytearray().join(one.outcomes for one in counted), s.OUTCOME)
+        outcomes = np.frombuffer(bytearray().join(one.outcomes.data for one in counted), s.OUTCOME)
         return Counted(indices[: len(counted)], outcomes, np.sum([one.totals for one in counted], axis=0))
 
     def sample(self, index: np.ndarray, mode: int = s.LOGGING, last_step: int = 0) -> BlockSample:
