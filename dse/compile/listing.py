@@ -73,8 +73,10 @@ def listing_key(assembly: Assembly) -> str:
 def listings(assembly: Assembly) -> dict[str, list[str | Op]]:
     """Starting the program costs more than its work, so one run does all of a file's kernels."""
     cubin = assembly.cubin()
-    # Its analysis of data flow takes a fifth of the time, and only finds where indirect jumps lead.
-    flags = ["-c", "-hex", "-gp", *["-ndf"] * (bool(assembly.ptxas) and "brx.idx" not in assembly.ptx)]
+    # Its analysis of data flow takes a fifth of the time. That finds where indirect jumps lead, and tells spills from
+    # the kernel's own use of local memory; Triton's code mostly has neither.
+    needs_flow = not assembly.ptxas or "brx.idx" in assembly.ptx or ".local" in assembly.ptx
+    flags = ["-c", "-hex", "-gp", *["-ndf"] * (not needs_flow)]
     result = toolchain.run([toolchain.locate("nvdisasm"), *flags, cubin.name], cubin.parent)
     if result.returncode:
         raise CompileError(f"nvdisasm: {result.stdout.strip()[-200:]}")
