@@ -9,7 +9,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ QUEUES = {
 }
 BUSY = re.compile("timed out|temporarily|try again|unable to contact|cannot connect|not responding", re.IGNORECASE)
 ASK_EVERY_S = 10.0  # about a job that has no worker, and between submissions to a busy queue
+SILENT_S = 10.0  # after which a worker counts as none
 ANSWER_WITHIN_S = 60.0
 FAILED_STARTS = 3  # for each job, one after another
 LOOPBACK = "127.0.0.1:0"
@@ -117,17 +118,21 @@ class Jobs:
         self._submit_from = 0.0
         self._was_busy = False
 
-    def keep_up(self, worker_names: list[str]) -> None:
-        """Submits a job in the place of each that has ended."""
+    def keep_up(self, workers: Mapping[str, Mapping[str, Any]]) -> None:
+        """Submits a job in the place of each that has ended. The scheduler's `workers` are by their addresses."""
         now = time.monotonic()
         for name, job in list(self.cluster.workers.items()):
-            if any(re.fullmatch(rf"{re.escape(name)}(-\d+)?", worker) for worker in worker_names):
+            own = [at for at, each in workers.items() if re.fullmatch(rf"{re.escape(name)}(-\d+)?", str(each["name"]))]
+            # Dask lists a worker that has vanished, and leaves its tasks with it, for five minutes.
+            if any(time.time() < workers[at]["last_seen"] + SILENT_S for at in own):
                 self._joined.add(job.job_id)
                 self._heard_of[job.job_id], self._failed_starts = now, 0
             elif now > self._heard_of.setdefault(job.job_id, now) + ASK_EVERY_S:
                 self._heard_of[job.job_id] = now
                 if self._has_ended(job.job_id):
                     self._failed_starts += job.job_id not in self._joined
+                    for at in own:
+                        self.cluster.sync(self.cluster.scheduler.remove_worker, at, stimulus_id=f"job-ended-{now}")
                     self._drop(name)
         if self._failed_starts >= FAILED_STARTS * self._wanted:
             raise DseError("worker jobs keep ending before they reach the scheduler; their logs should say why")

@@ -162,12 +162,12 @@ class Workers(contextlib.ExitStack):
 
     def _poll(self) -> int:
         """The threads that there are to keep busy."""
-        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
         if self._local:
             self._local.keep_up()
         if self._jobs:
-            self._jobs.keep_up([str(worker["name"]) for worker in workers])
-        return max(self._placement.workers or 2, sum(worker["nthreads"] for worker in workers))
+            self._jobs.keep_up(workers)
+        return max(self._placement.workers or 2, sum(worker["nthreads"] for worker in workers.values()))
 
     def _connect(self) -> Any:
         from distributed import Client

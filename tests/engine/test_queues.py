@@ -1,7 +1,8 @@
-"""Mock commands in the place of a batch queue. No job ever starts, and the scheduler listens on loopback."""
+"""Mock commands in the place of a batch queue. Jobs seldom start, and everything listens on loopback."""
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import dask
@@ -52,6 +53,37 @@ def test_a_job_is_kept_until_the_queue_says_that_it_is_gone(mock, sweep):
     calls = mock(sbatch=ACCEPT, squeue=f"[ $call -gt 5 ] || {{ echo '{TIMED_OUT}' >&2; exit 1; }}", scancel="")
     assert sweep().err.count(TIMED_OUT) == 1
     assert calls()[:9] == ["sbatch", *["squeue"] * 6, "scancel", "sbatch"]
+
+
+@pytest.mark.slow
+def test_a_job_whose_worker_vanishes_without_hanging_up_is_replaced(mock, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.setattr(jobs, "SILENT_S", 2.0)
+    start = 'cp "$1" job$call.sh; setsid sh job$call.sh > log 2>&1 & echo "Submitted batch job $!"'
+    calls = mock(sbatch=start, squeue='[ -e "ended-$3" ] || echo R', scancel='kill -9 "-$1"')
+    with dask.config.set({"jobqueue.slurm.interface": "lo"}):
+        kept = jobs.Jobs("slurm", 1, None)
+    with kept.cluster, Client(kept.cluster) as client:
+
+        def listed_once(wanted):
+            deadline = time.monotonic() + 60
+            while not wanted(listed := client.scheduler_info(n_workers=-1)["workers"]):
+                assert time.monotonic() < deadline
+                kept.keep_up(listed)
+                time.sleep(0.1)
+            return listed
+
+        (first,) = listed_once(bool)
+        (job,) = kept.cluster.workers.values()
+        os.killpg(int(job.job_id), signal.SIGSTOP)
+        monkeypatch.setattr(job, "cancel_command", "true")  # a node that is gone answers nothing
+        try:
+            Path(f"ended-{job.job_id}").touch()
+            listed_once(lambda listed: listed and first not in listed)
+        finally:
+            os.killpg(int(job.job_id), signal.SIGKILL)
+        assert client.submit(abs, -3).result() == 3 and calls().count("sbatch") == 2
 
 
 def test_a_busy_queue_is_asked_again_and_a_refusal_is_one_line(mock, sweep):
