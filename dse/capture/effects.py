@@ -140,7 +140,8 @@ class _Walk:
             steers = operation.level < c.UNNEEDED
             if operation.code == c.STORE_VALUE and _PARAMETERS in self.roots(operation.b):
                 self.parameter_loads[None] = True
-            if operation.code not in (c.ACCESS, *READS) or operation.window:
+            is_note = operation.code == c.ACCESS and operation.mode == c.NOTE
+            if operation.code not in (c.ACCESS, *READS) or operation.window or is_note:
                 continue
             roots = self.roots(operation.a)
             if operation.code == c.ACCESS:

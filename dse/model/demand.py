@@ -111,6 +111,7 @@ def _chain_cycles(mix: Mix, path: Path, requests: Requests, pipes: Busy, warps: 
         + path.sfu_waits * gpu.lat_sfu
         + (path.shared_waits + gpu.shared_swap_latencies * swap_tries / warps) * gpu.lat_shared
         + gpu.match_passes * path.matched_values
+        + gpu.group_turn_cycles * path.group_turns
         + path.fixed_cycles
         + path.taken_branches * gpu.lat_branch
         + (gpu.divergence_cycles * mix.divergent_branches + gpu.indirect_jump_cycles * mix.indirect_jumps) / warps
@@ -266,6 +267,8 @@ def demand(
     sector_atomics = requests.hottest_sector_atomics * (ONE + (gpu.real_atomic_cost - ONE) * requests.real_atomic_share)
     hottest_atomics = maximum(requests.hottest_atomics, sector_atomics)
     fetching_share = minimum(ONE, requests.fetching_atomics / maximum(requests.global_atomics, TINY))
+    # An SM's link also stands still while the other SMs have their turns at the slice that all of them read.
+    hot_slice_cycles = minimum(sms, shape.blocks) * traffic.hot_slice_cycles
     cold_instructions = maximum(gpu.cold_instructions, path.code_bytes / INSTRUCTION_BYTES)
 
     return Demand(
@@ -291,14 +294,15 @@ def demand(
         light_blocks=shape.light_blocks,
         light_work=shape.light_work,
         light_together_share=gpu.light_together_share,
-        straggler_delay_share=gpu.straggler_delay_share,
+        straggler_delay_share=maximum(gpu.straggler_delay_share, shape.straggler_is_last),
         warps=warps,
         synchronize=shape.synchronize,
         blocks=shape.blocks,
         chain_cycles=chain_cycles + loose_share * (alone_cycles - chain_cycles),
         l1_wait_cycles=l1_wait_cycles,
         l2_rounds=(l2_latencies - traffic.dram_latencies) * uncovered_share * apart_share
-        + slowing * gpu.fence_latencies * path.fences
+        + slowing * (gpu.fence_latencies * path.fences + gpu.system_fence_latencies * path.system_fences)
+        + gpu.heap_latencies * path.heap_calls
         + retry_rounds
         + slowing * copies.l2_rounds,
         dram_rounds=traffic.dram_latencies * (ONE - path.long_cover) * apart_share + copies.dram_rounds,
@@ -323,12 +327,13 @@ def demand(
         sm_queueing=gpu.sm_queueing,
         phases_apart=gpu.few_blocks_turns / sm_blocks,
         last_phases_apart=gpu.few_blocks_turns / last_sm_blocks,
-        port_cycles=_port_cycles(traffic, requests, gpu),
+        port_cycles=maximum(_port_cycles(traffic, requests, gpu), hot_slice_cycles),
         l2_bytes=SECTOR_BYTES * maximum(l2_data_slots, traffic.l2_request_slots),
         dram_bytes=dram_bytes,
         delaying_bytes=gpu.dram_write_queueing * traffic.dram_write_bytes,
         hottest_atomics=tries * maximum(hottest_atomics, traffic.crowded_share * requests.atomic_sectors)
-        + gpu.hot_store_cost * requests.hottest_stores,
+        + gpu.hot_store_cost * requests.hottest_stores
+        + gpu.heap_call_atomics * requests.heap_calls,
         atomic_sectors=tries
         * (requests.atomic_sectors + gpu.atomic_request_sectors * requests.global_atomics)
         * (ONE + gpu.atomic_fetch_cost * fetching_share),

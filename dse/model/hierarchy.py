@@ -8,7 +8,19 @@ from dse.arch.fields import HALFWARP_SEGMENTS, HALFWARP_STRICT, L1_BY_DEFAULT, L
 from dse.model import arrivals
 from dse.model.arrivals import TINY, total
 from dse.model.occupancy import Residency
-from dse.model.retention import LINES, PIECES, SECTORS, STORES, WAITS, Room, Users, footprint_lines, misses, tabulate
+from dse.model.retention import (
+    LINES,
+    OCTAVES,
+    PIECES,
+    SECTORS,
+    STORES,
+    WAITS,
+    Room,
+    Users,
+    footprint_lines,
+    misses,
+    tabulate,
+)
 from dse.model.traffic import Caches, Traffic
 from dse.workload.coalescing import SERIAL_BYTES
 from dse.workload.record import (
@@ -121,6 +133,7 @@ class Hierarchy:
             "l2_read_slots": total(plain * apart_share * read_slots) + refetched,
             "l2_write_slots": total(plain * write_slots),
             "l2_request_slots": total(plain * gpu.l2_request_sectors * lookups),
+            "hot_slice_cycles": self._hot_slice_cycles(plain * apart_share * sm.read_requests),
             "dram_read_bytes": total(l2.read_bytes),
             "dram_write_bytes": total(l2.write_bytes),
             "dram_scattered_bytes": total(self._scattered_bytes(sm, l2)),
@@ -145,13 +158,15 @@ class Hierarchy:
         if in_each_sm:
             at_once, caches = self.sm_blocks, np.minimum(gpu.sms, self.blocks)
             room = Room(kib * LINES_PER_KIB, 0, gpu.l1_unevenness, 0, 0)
+            # The last invalidation is on average half an interval ago.
+            longest_retention = 0.5 / np.maximum(self._each(self.work.path.invalidations), 2.0 ** -(OCTAVES + 1))
         else:
-            at_once, caches = self.wave_blocks, 1
+            at_once, caches, longest_retention = self.wave_blocks, 1, np.inf
             taken_share = self._each(shape.intervening_bytes) / np.maximum(kib * 1024, 1)
             taken_share = np.minimum(taken_share, gpu.warm_lost_share)
             shares = gpu.warm_kept_share - taken_share, gpu.warm_lost_share - taken_share
             room = Room(kib * LINES_PER_KIB, 1 - self._each(shape.cold), gpu.l2_unevenness, *shares)
-        users = Users(at_once, np.maximum(self.blocks / caches, at_once), caches)
+        users = Users(at_once, np.maximum(self.blocks / caches, at_once), caches, longest_retention)
         return misses(self.tables, self.which_used, copies * self.room_share, users, room, counted)
 
     def _through_sm(self) -> BeyondSm:
@@ -276,6 +291,20 @@ class Hierarchy:
 
     def _partial_share(self) -> np.ndarray:
         return self.last.partial / np.maximum(self.asked[STORES], TINY)
+
+    def _hot_slice_cycles(self, requests: np.ndarray) -> np.ndarray:
+        """Reads of a few lines that L1 may not keep queue at the slices of L2 that have them, one in each part."""
+        s = self.last
+        unkept_share = np.maximum(s.uncached, (self._each(self.work.path.invalidations) > 0) & (s.route != LOCAL))
+        if not unkept_share.any():
+            return np.zeros_like(self.blocks)
+        stretches = s.load_lines * np.maximum(1, s.new_lines * self.blocks) * (LINE_BYTES / SERIAL_BYTES)
+        # A hash deals the stretches out to the slices, so the fullest has more than its share.
+        busiest_share = np.maximum(1, stretches) ** -0.75
+        # Requests that are alike are answered together more often.
+        unmerged_share = np.clip(s.request_lines / 2, 0.5, 1)
+        queued = (unkept_share * requests * busiest_share * unmerged_share).max(axis=0)
+        return queued * self.gpu.hot_read_cycles / self.gpu.l2_partitions
 
     def _crowded_share(self) -> np.ndarray:
         """Atomics that sweep through a buffer crowd into the few places where the resident blocks are."""

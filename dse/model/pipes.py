@@ -104,6 +104,8 @@ class Pipes(NamedTuple):
     reduction_passes: Values
     counting_barrier_passes: Values
     match_passes: Values
+    group_turn_passes: Values
+    group_turn_cycles: Values
     wide_multiply_slots: Values
     register_stall_share: Values
     pipe_contention: Values
@@ -133,6 +135,9 @@ class Pipes(NamedTuple):
     cold_fetch_cycles: Values
     cold_instructions: Values
     fence_latencies: Values
+    system_fence_latencies: Values
+    heap_call_atomics: Values
+    heap_latencies: Values
     atomic_fetch_cost: Values
     flush_share: Values
     swap_latencies: Values
@@ -197,7 +202,9 @@ def _contended(pipe_cycles: Values, pipe_instructions: Values, issue_cycles: Val
 @equation
 def _crossbar_passes(mix: Mix, gpu: Pipes) -> Values:
     voting_passes = gpu.reduction_passes * mix.warp_reductions + gpu.counting_barrier_passes * mix.counting_barriers
-    return mix.shuffles + voting_passes + gpu.match_passes * mix.matched_values
+    return (
+        mix.shuffles + voting_passes + gpu.match_passes * mix.matched_values + gpu.group_turn_passes * mix.group_turns
+    )
 
 
 @equation

@@ -156,6 +156,7 @@ class Users(NamedTuple):
     resident: Values
     total: Values
     caches: Values
+    longest_retention: Values = np.inf  # if they invalidate it; local memory stays
 
 
 class Room(NamedTuple):
@@ -234,9 +235,10 @@ def _fill_misses(
         if not _find_retentions(tables, w, mine, k, c, rooms[:, group], lines_by_octave, retentions, cold):
             continue
         for s in range(len(mine)):
+            longest = np.inf if tables.recycled[w, s] else float(users[3, group, 0])
             for q in range(len(missed) if mine[s] else 0):
                 if tables.older[w, s, q].any():
-                    _add_misses(tables, w, s, q, k, n, c, retentions, cold, missed[q, s, group])
+                    _add_misses(tables, w, s, q, k, n, c, longest, retentions, cold, missed[q, s, group])
 
 
 @inlined
@@ -297,6 +299,7 @@ def _add_misses(
     resident: float,
     total: float,
     caches: float,
+    longest_retention: float,
     retentions: np.ndarray,
     cold: np.ndarray,
     missed: np.ndarray,
@@ -308,7 +311,7 @@ def _add_misses(
     last_retention = own = others = 0.0
     for p in range(len(missed)):
         for at in range(0 if cold[p] <= 0 else 3):
-            retention = retentions[at, p]
+            retention = min(retentions[at, p], longest_retention)
             if retention != last_retention:  # it stays the same wherever everything fits
                 last_retention = retention
                 own = _at(older, _log2(retention / 1.5) + LAST)  # a knot's mean belongs to the middle of its octave

@@ -54,6 +54,7 @@ class Caches(NamedTuple):
     burst_merging_lines: Values
     apart_merging_share: Values
     split_line_cost: Values
+    hot_read_cycles: Values
 
 
 class Traffic(NamedTuple):
@@ -68,6 +69,7 @@ class Traffic(NamedTuple):
     l2_read_slots: Values  # as dear for L2 as so many sectors in whole lines
     l2_write_slots: Values
     l2_request_slots: Values  # of the tags, which reads and writes share
+    hot_slice_cycles: Values  # for which reads keep the busiest slice of L2
     dram_read_bytes: Values
     dram_write_bytes: Values
     dram_scattered_bytes: Values  # of both

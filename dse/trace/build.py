@@ -240,7 +240,8 @@ class _LaunchBuilder:
         machine = _machine(kernel.readable, ptx, entry, cc)
         work = workload(summary, machine.execute(trace, kernel.resources.stack_bytes), shape._replace(**trace.activity))
         if alone := trace.straggler:
-            work = with_straggler(work, summarise(alone), machine.execute(alone, kernel.resources.stack_bytes))
+            execution = machine.execute(alone, kernel.resources.stack_bytes)
+            work = with_straggler(work, summarise(alone), execution, trace.straggler_is_last)
         return Built("ok", "", work, summary.sites, trace.warnings)
 
 

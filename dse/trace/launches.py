@@ -18,7 +18,10 @@ from dse.trace.runner import Runner
 from dse.trace.signals import with_rings
 
 _PROGRAMS: WeakKeyDictionary[Module, dict[tuple[str, sampling.Grid], Program]] = WeakKeyDictionary()
-_RUNTIME = {"vprintf": "printf", "malloc": "malloc"}
+_RUNTIME = {
+    "vprintf": "the time that printf takes is not modelled",
+    "malloc": "the time that malloc takes is rough, and that of a few bytes; a KiB can take 50 times as long",
+}
 _UNWRITTEN = (
     "a branch or an address depends on shared memory that its own block has not filled; it is taken to hold zeros"
 )
@@ -57,7 +60,8 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
         runner.caveats.append(_UNWRITTEN)
     warnings = runner.warnings()
     activity, slow_paths = follow(runner, samples[0], census.means)
-    trace = replace(trace, activity=activity, slow_paths=slow_paths)
+    is_last = straggler is not None and tuple(longest + 1) == launch.grid
+    trace = replace(trace, activity=activity, slow_paths=slow_paths, straggler_is_last=is_last)
     return replace(trace, neighbours=neighbours, run=run, warnings=warnings, stragglers=stragglers, straggler=straggler)
 
 
@@ -96,6 +100,7 @@ def _trace(runner: Runner, census: sampling.Census, grid: sampling.Grid, samples
         match_values=runner.state["matched_values"] / runner.state["matches"] if runner.state["matches"] else 1.0,
         notes=_notes(runner, counts[s.WARPS]),
         retries=tuple(Retry(instruction, kind, entering[loop]) for instruction, kind, loop in program.retries),
+        heap_calls=[at for at, instruction in enumerate(program.instructions) if _calls(instruction, "malloc")],
         idle=Idle(*census.means[0, s.SPUN_CYCLES :].tolist()),
     )
     return with_rings(trace)
@@ -107,10 +112,13 @@ def _caveat(instruction: Instruction) -> str | None:
         return f"what its prefetches save is not modelled ({describe(instruction)})"
     if instruction.opcode.startswith("tcgen05.mma"):
         return "the time of Blackwell's products follows from published rates, and was never compared with a card"
-    called = (
-        name for symbol, name in _RUNTIME.items() if instruction.base == "call" and symbol in instruction.operands
+    return next(
+        (f"{text} ({describe(instruction)})" for name, text in _RUNTIME.items() if _calls(instruction, name)), None
     )
-    return next((f"the time that {name} takes is not modelled ({describe(instruction)})" for name in called), None)
+
+
+def _calls(instruction: Instruction, function: str) -> bool:
+    return instruction.base == "call" and function in instruction.operands
 
 
 def _of_kind(program: Program, *kinds: int) -> np.ndarray:

@@ -49,7 +49,10 @@ class Retry(NamedTuple):
 
 
 class Note(NamedTuple):
-    """Of an instruction that starts another unit's work. A copy's value is its bytes; a product's, M / 16 and N / 8."""
+    """Of an instruction that starts another unit's work. A copy's value is its bytes; a product's, M / 16 and N / 8.
+
+    A collective whose mask is no constant starts once for each group of lanes.
+    """
 
     starts: float  # by the mean block
     values: tuple[float, float]  # their means
@@ -124,6 +127,8 @@ class Trace:
     idle: Idle = Idle()  # noqa: RUF009
     stragglers: np.ndarray | None = None  # which of the counted blocks are rare and far longer than the rest
     straggler: "Trace | None" = None  # the longest of those, as a grid of its own
+    straggler_is_last: bool = False
+    heap_calls: list[int] = field(default_factory=list)  # the instructions that call `malloc`
     activity: dict[str, float] = field(default_factory=dict)  # fields of the shape
     slow_paths: tuple[SlowPath, ...] = ()
 

@@ -57,6 +57,7 @@ class Shape(NamedTuple):
     straggler_cycles: Values = 0.0  # but for its misses
     straggler_misses: Values = 0.0  # rounds that wait for data that is new to it
     straggler_idle_ns: Values = 0.0
+    straggler_is_last: Values = 0.0  # 1 if it is the grid's last block, or takes its last ticket
     # The share of the bits that change from one value to the next, over RANDOM_TOGGLES:
     real_activity: Values = 1.0  # of results
     integer_activity: Values = 0.5  # most are indices and addresses
@@ -93,6 +94,7 @@ class Mix(NamedTuple):
     warp_reductions: Values = 0.0
     counting_barriers: Values = 0.0
     matched_values: Values = 0.0  # the distinct ones in a warp, over all matches
+    group_turns: Values = 0.0  # of groups of lanes that vote, match or reduce under different masks
     register_stalls: Values = 0.0  # issue slots lost because a bank of registers has more reads than cycles
     branches: Values = 0.0
     divergent_branches: Values = 0.0
@@ -109,11 +111,15 @@ class Path(NamedTuple):
     sfu_waits: Values = 0.0
     shared_waits: Values = 0.0  # shuffles and indexed constant loads too
     matched_values: Values = 0.0
+    group_turns: Values = 0.0
     fixed_cycles: Values = 0.0  # other stalls that the machine code states, such as tensor cores'
     taken_branches: Values = 0.0
     barriers: Values = 0.0
     barrier_spacing: Values = 0.0  # rounds for each of those, if there are any
     fences: Values = 0.0  # for the whole GPU
+    system_fences: Values = 0.0  # of those, the ones for the host and other GPUs too
+    invalidations: Values = 0.0  # of L1, so that later loads see what other SMs have written
+    heap_calls: Values = 0.0  # to `malloc`
     rounds: Values = 0.0  # sets of global, local or texture loads that are in flight together
     short_cover: Values = 0.0  # share of a round's wait for L2 that the warp's own work fills; all of a copy round's
     long_cover: Values = 0.0  # the same for DRAM
@@ -183,6 +189,7 @@ class Requests(NamedTuple):
     constant_bytes: Values = 0.0  # footprint
     constant_lines: Values = 0.0  # times that a warp, or a part of one, moves on to another 64 B line
     hottest_stores: Values = 0.0  # where blocks write the same places, the sectors on the busiest slice of L2
+    heap_calls: Values = 0.0  # by threads, to `malloc`
     # Global atomics:
     atomic_sectors: Values = 0.0  # operations: one for each sector, or for each lane where they meet on one word
     fetching_atomics: Values = 0.0  # of `global_atomics`, those whose result is used

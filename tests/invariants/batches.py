@@ -139,6 +139,7 @@ def _as_if_traced(work, rng):
         straggler_cycles=length * (4 * path.issues + 40 * path.rounds),
         straggler_misses=length * streams.waits[..., -1].sum(axis=1),
         straggler_idle_ns=length * rare(5, 15),
+        straggler_is_last=sometimes(rng, length > 0),
     )
     sparse_macs, fp64_macs = share() * mix.tensor_macs, rare(5, 15)
     mix = changed(
@@ -152,6 +153,7 @@ def _as_if_traced(work, rng):
         wide_multiplies=share() * mix.multiply,
         wide_converts=share() * mix.convert,
         register_stalls=share() * mix.fp32,
+        group_turns=rare(0, 10),
     )
     short_cover = share()
     path = changed(
@@ -159,6 +161,10 @@ def _as_if_traced(work, rng):
         short_cover=short_cover,
         long_cover=short_cover * rng.uniform(0.4, 1, SIZE),
         fences=rare(0, 4),
+        system_fences=rare(0, 4),
+        invalidations=rare(0, 8),
+        group_turns=rare(0, 8),
+        heap_calls=rare(0, 2),
         code_bytes=rare(12, 19),
         spun_ns=rare(5, 15),
         slept_ns=rare(5, 15),

@@ -12,8 +12,9 @@ from dse.capture.execute.textures import TEXTURE_RULES
 from dse.ptx import Variable, forms
 from dse.ptx import codes as c
 from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES
-from dse.ptx.lowering.context import Context, UnknownFormError
+from dse.ptx.lowering.context import UnknownFormError
 from dse.ptx.lowering.functions import FunctionLowering
+from dse.ptx.lowering.video import VIDEO_RULES
 
 _COLLECTIVES = ("shfl", "vote", "match", "redux", "elect")
 _HOST_CALLS = {"vprintf": o.PRINT, "malloc": o.MALLOC, "free": o.FREE, "__assertfail": o.FAIL}
@@ -23,33 +24,8 @@ _EXACT = {
     "bar", "barrier", "bra", "brx", "call", "ret", "exit", "nanosleep", "prefetch", "prefetchu", "griddepcontrol",
     "setmaxnreg", "pmevent", "applypriority", "discard",
 }  # fmt: skip
-_VIDEO = {"vadd": c.ADD, "vsub": c.SUBTRACT, "vabsdiff": c.SUBTRACT, "vmin": c.MINIMUM, "vmax": c.MAXIMUM}
-
-
-def _video(at: Context) -> None:
-    """On whole registers, halves or bytes. Operands that select among those are not known to `Context`."""
-    out, name, count = at.out, at.base.rstrip("24"), int(at.base[-1]) if at.base[-1] in "24" else 1
-    (a, b, *third), (type, a_type, b_type) = at.inputs(), (each // count for each in at.types)
-    results = []
-    for start in range(0, 32, abs(type)):
-        result = out.emit(_VIDEO[name], out.field(a, start, a_type), out.field(b, start, b_type), type=c.S64)
-        result = out.absolute(result, c.S64) if name == "vabsdiff" else result
-        if "sat" in at.modifiers:
-            low = -(1 << -type - 1) if type < 0 else 0
-            result = out.clamp(result, out.constant(low), out.constant(low + (1 << abs(type)) - 1))
-        results.append(result)
-    if at.choice(("min", "max")):
-        raise UnknownFormError
-    if "add" not in at.modifiers:
-        at.assign(out.pack(results, abs(type)))
-        return
-    for result in results:
-        third = [out.emit(c.ADD, result, *third)]
-    at.assign(*third)
-
-
 _RULES = {
-    **MATRIX_RULES, **TEXTURE_RULES, **{name + count: _video for name in _VIDEO for count in ("", "2", "4")},
+    **MATRIX_RULES, **TEXTURE_RULES, **VIDEO_RULES,
     **dict.fromkeys(("trap", "brkpt"), lambda at: special(at, o.FAIL, ())),
     "createpolicy": lambda at: at.assign(c.ZERO),  # only caches read it
     "mbarrier": use_barrier,

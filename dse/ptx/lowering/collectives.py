@@ -5,10 +5,19 @@ from collections.abc import Callable
 from dse.ptx import Address
 from dse.ptx import codes as c
 from dse.ptx.codes import ATOMIC
-from dse.ptx.lowering.accesses import log, place_of
+from dse.ptx.lowering.accesses import Place, log, place_of
 from dse.ptx.lowering.context import Context
 
 _REDUCTIONS = {"add": c.ADD, "min": c.MINIMUM, "max": c.MAXIMUM, "and": c.AND, "or": c.OR, "xor": c.XOR}
+MASKED = r"^((shfl|vote|match|redux)\..*sync|bar\.warp)"  # the opcodes that end with a mask of lanes
+
+
+def note_groups(at: Context) -> None:
+    """Counts the groups of a warp that have masks of their own, each by its lowest lane."""
+    out = at.out
+    lower_lanes = out.immediate(c.ADD, out.emit(c.SHIFT_LEFT, out.constant(1), at.lane()), -1)
+    is_lowest = out.compare("eq", out.emit(c.AND, at.value(at.operands[-1]), lower_lanes), c.ZERO, c.U32)
+    log(at, c.NOTE, Place(c.ZERO), 0, condition=is_lowest, values=(out.constant(1),))
 
 
 def _barrier(at: Context) -> None:

@@ -1,6 +1,8 @@
 """Lowers whole functions to basic blocks, with their branches and calls."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from dse.errors import UnsupportedError
 from dse.ptx import Function, Instruction, Operand, Variable, forms
@@ -8,12 +10,14 @@ from dse.ptx import codes as c
 from dse.ptx.lowering.accesses import ACCESS_RULES, Place, touch
 from dse.ptx.lowering.arithmetic import ARITHMETIC_RULES, parts, unknown_results
 from dse.ptx.lowering.asynchronous import ASYNCHRONOUS_RULES
-from dse.ptx.lowering.collectives import COLLECTIVE_RULES
+from dse.ptx.lowering.collectives import COLLECTIVE_RULES, MASKED, note_groups
 from dse.ptx.lowering.context import Context, Linker, UnknownFormError
 from dse.ptx.lowering.emitter import BasicBlock, Operation
 from dse.ptx.lowering.matrices import MATRIX_RULES
+from dse.ptx.lowering.video import VIDEO_RULES, is_plain
 
 _ANY_FUNCTION = ""  # the callee of a call through a pointer
+_COLLECTIVES = ("shfl", "vote", "match", "redux", "bar")
 _RULES: dict[str, Callable[[Context], None]] = {**ARITHMETIC_RULES, **ACCESS_RULES, **COLLECTIVE_RULES, **MATRIX_RULES}
 
 
@@ -74,11 +78,19 @@ class FunctionLowering(Context):
     def _lower_instruction(self, form: forms.Form | None) -> None:
         if form is None:
             raise UnknownFormError
+        if (
+            self.base in _COLLECTIVES
+            and re.match(MASKED, self.instruction.opcode)
+            and self._may_differ(self.operands[-1])
+        ):
+            note_groups(self)
         match self.base:
             case _ if form.kind == forms.WITHOUT_EFFECT:
                 pass
             case _ if form.is_asynchronous:
                 ASYNCHRONOUS_RULES[self.base](self)
+            case _ if self.base in VIDEO_RULES and is_plain(self):
+                VIDEO_RULES[self.base](self)
             case _ if form.kind == forms.UNCOMPUTED:
                 unknown_results(self)
             case "bra":
@@ -98,6 +110,17 @@ class FunctionLowering(Context):
                 self.out.emit(c.SLEEP, self.value(self.operands[0]), guard=self.guard)
             case _:
                 _RULES[self.base](self)
+
+    def _may_differ(self, mask: Operand) -> bool:
+        return isinstance(mask, str) and mask not in self._full_masks
+
+    @cached_property
+    def _full_masks(self) -> set[Operand]:
+        """The registers that are set to all ones, and to nothing else."""
+        full, other = set[Operand](), set[Operand]()
+        for each in (each for each in self.function.instructions if len(each.operands) > 1):
+            (full if each.base == "mov" and each.operands[1] in (-1, 0xFFFFFFFF) else other).add(each.operands[0])
+        return full - other
 
     def _target(self, label: Operand) -> BasicBlock:
         return self.labelled[self.function.labels[str(label)]]

@@ -29,6 +29,8 @@ class LoopFacts(NamedTuple):
     polls: bool
     probes: bool
     answered: bool
+    idles: bool
+    looks_back: bool
     lossy_level: int
     timed: int
     hides: bool
@@ -227,14 +229,19 @@ class LoopAnalysis:
             atomic.cooperates |= on_one_word or atomic not in self.operations
             if on_one_word and (kind := kind_of_retry(atomic, self.dependences, self.operations)) is not None:
                 self.retries[atomic] = kind
+        straight = all(len(block.successors) == 1 or block in exits for block in self.body)
+        straight &= all(block.loop is self.loop and not block.callees for block in self.body)
+        answered, homes = self._is_answered(polled), self.dependences.block_of
+        awaited = (homes[item] for item in leaving if item.polls and item.code == c.LOAD_VALUE)
         return LoopFacts(
             tracked=tracked if skippable else [],
-            straight=all(len(block.successors) == 1 or block in exits for block in self.body)
-            and all(block.loop is self.loop and not block.callees for block in self.body),
+            straight=straight,
             data_exit=data_exit,
             polls=bool(polled),
             probes=probes,
-            answered=self._is_answered(polled),
+            answered=answered,
+            idles=answered and straight and not probes and not self.writes,
+            looks_back=any(block.loop and block.loop.parent is self.loop for block in awaited),
             lossy_level=min([c.UNNEEDED, *stale, *(write.level for write in self.writes)]),
             timed=self._timed(leaving, has_count=bool(exit_tests)),
             hides=self._hides(),

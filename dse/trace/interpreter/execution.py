@@ -134,7 +134,8 @@ def execute(state: Any, block: Any, operations: np.ndarray, registers: Registers
             origins[operation.result] = state.origins
             continue
         if operation.checked and state.mode == FOLLOWING:
-            count_zeros(state, log.toggles[number], values[operation.a], np.int64(operation.type))
+            divisors = values[operation.a if code == c.SQRT else operation.b]
+            count_zeros(state, log.toggles[number], bases, divisors, np.int64(operation.type))
         alike = uniform[operation.a] and uniform[operation.b] and uniform[operation.c] and guard == c.ZERO
         if code == c.LOAD_VALUE:
             alike = alike and locate(operation, bases[leader], len(memory.regions))[0] != c.LOCAL

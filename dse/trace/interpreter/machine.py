@@ -52,6 +52,11 @@ def _repeat(state: Any, block: Any, flow: Flow, loops: Loops, registers: Registe
     if c.UNTIMED < loop.timed < c.PARTLY_TIMED:
         count_spin(state, loop, progress)
     stuck = loop.polls and scheduling.is_stuck(state, loop, progress)
+    if stuck and loop.idles:  # the further tries only make sure that nothing in the block answers
+        for counter in range(3):
+            progress.weight[counter] = 0
+    if progress.released and loop.parent >= 0 and loops.facts[loop.parent].looks_back:
+        loops.progress[loop.parent].released = True  # the answer is taken to be final
     skipping.iterate(state, loops, np.int64(block.loop), registers, inside == s.READY)
     progress.continues = True
     push(state, flow.groups, np.int64(block.next), state.active, s.YIELDED if stuck else s.READY)

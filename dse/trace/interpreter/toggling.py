@@ -8,6 +8,8 @@ from dse.ptx import codes as c
 from dse.ptx.meaning.bits import compiled, count_ones, has
 from dse.trace.interpreter.state import LANES, WARPS
 
+_SUBNORMAL_PATHS = 3  # it is scaled and rounded by hand: 112 instructions on an H100
+
 
 @compiled
 def count_toggles(state: Any, tally: Any, row: np.ndarray) -> None:
@@ -31,12 +33,21 @@ def count_toggles(state: Any, tally: Any, row: np.ndarray) -> None:
 
 
 @compiled
-def count_zeros(state: Any, tally: Any, row: np.ndarray, type: int) -> None:
-    """Thread 0 is left out, since its index makes zeros that no other warp has."""
-    magnitude = (1 << 63) - 1 if type == c.F64 else (1 << 31) - 1
+def _slow_paths(value: int, type: int) -> int:
+    """What an operand adds to a division or a root, in a zero's ways through the subroutine."""
+    fraction_bits, top = (52, 0x7FF) if type == c.F64 else (23, 0xFF)
+    exponent = value >> fraction_bits & top
+    is_subnormal = exponent == 0 and value & (1 << fraction_bits) - 1 != 0
+    return _SUBNORMAL_PATHS if is_subnormal else int(exponent == 0 or exponent == top)
+
+
+@compiled
+def count_zeros(state: Any, tally: Any, row: np.ndarray, other_row: np.ndarray, type: int) -> None:
+    """And other operands that are not normal. Thread 0 is left out: its index makes zeros that no other has."""
     for warp in range(state.first_lane >> 5, state.end_lane >> 5):
-        met = False
+        met = 0
         for lane in range(max(1, 32 * warp), 32 * warp + 32):
-            met |= has(state.guarded, lane) and not row[lane] & magnitude
+            if has(state.guarded, lane):
+                met = max(met, _slow_paths(row[lane], type), _slow_paths(other_row[lane], type))
         tally.warps += state.weight[WARPS] * (state.guarded[warp] != 0)
         tally.zero_warps += state.weight[WARPS] * met

@@ -15,7 +15,7 @@ from dse.trace.machine.frequency import Estimator, Frequency
 from dse.trace.machine.memory import MemoryCode, MemoryUse
 from dse.trace.machine.outline import Counts, Outline
 from dse.trace.machine.ports import register_stalls
-from dse.trace.machine.slow_paths import with_slow_paths
+from dse.trace.machine.slow_paths import with_groups, with_slow_paths
 from dse.trace.machine.timeline import Timeline, Wait, latencies_of
 from dse.trace.machine.units import Product, Units
 from dse.trace.records import Execution, Trace
@@ -59,7 +59,8 @@ class Machine:
 
         self._rows = rows = {region: row for row, region in enumerate(self._estimator.regions)}
         self._mixes = np.zeros((len(rows), len(Mix._fields)))
-        self._increments, self._uniform_loads, self._argument_loads, self._instructions = np.zeros((4, len(rows)))
+        self._increments, self._uniform_loads, self._argument_loads = np.zeros((3, len(rows)))
+        self._matches, self._instructions = np.zeros((2, len(rows)))
         for block in flow.order:
             mix: dict[str, float] = defaultdict(float)
             for op in code.blocks[block]:
@@ -70,6 +71,7 @@ class Machine:
             self._mixes[row] += Mix(**mix)
             self._instructions[row] += mix["instructions"]
             self._increments[row] += sum(".POPC.INC" in op.opcode for op in code.blocks[block])
+            self._matches[row] += sum(op.base == "MATCH" for op in code.blocks[block])
             self._uniform_loads[row] += sum(opcodes.is_uniform_load(op, cc) for op in code.blocks[block])
             self._argument_loads[row] += sum(map(opcodes.is_argument_load, code.blocks[block]))
         self._rows_before = [[rows[self._region_of[block]] for block in flow.predecessors[first]] for first in rows]
@@ -120,7 +122,7 @@ class Machine:
         timeline = walk.timeline
         mix = _with_products(Mix(*(warps @ self._mixes).tolist()), products.values())
         path, own_cycles = Path(*(path_runs @ walk.paths).tolist()), float(path_runs @ walk.cycles)
-        mix, path = with_slow_paths(mix, path, trace, self._outline.instructions)
+        mix, path = with_groups(*with_slow_paths(mix, path, trace), trace, float(warps @ self._matches), self._cc)
         memory = MemoryUse(self._memory, frequencies, counts)
         spill_loads, spill_stores = memory.spilled_words("LDL"), memory.spilled_words("STL")
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from dse.compile.listing import Code, Op
 from dse.trace.machine import opcodes
+from dse.trace.machine.exits import WaysOut, yielding_loops
 from dse.trace.machine.flow import Flow
 from dse.trace.machine.outline import Counts, Outline
 
@@ -82,12 +83,14 @@ class Estimator:
         self.outline = outline
         self.flow = Flow(_without_retries(code, outline), code.roots)
         exits = {at for at, block in enumerate(code.blocks) if block[-1].base in ("EXIT", "RET", "BPT")}
-        self.region_of = self.flow.equivalent_blocks(exits)
+        # What follows a loop that yields may run more often than what comes before it.
+        self.region_of = self.flow.equivalent_blocks(exits | yielding_loops(code, self.flow))
         self.regions = list(dict.fromkeys(self.region_of.values()))
         self._ptx_loops = {header: self._ptx_loop(code, body) for header, body in self.flow.loops.items()}
         self._placements: list[_Placement] = []
         self._votes: dict[int, dict[Trust, list[_Vote]]] = {region: defaultdict(list) for region in self.regions}
         self._collect_votes(code)
+        self._ways_out = WaysOut(code, outline, self.flow, self.region_of)
 
     def _trust(self, op: Op) -> Trust:
         ptx = self.outline.instructions[op.line]
@@ -217,6 +220,10 @@ class Estimator:
             )
             if min(trusts, default=Trust.WEAK) >= Trust.SHARED:
                 result[region] = self._within_inflow(region, result)
+        for region, groups in self._ways_out.groups({at: each.warps for at, each in result.items()}, counts).items():
+            warps, path, lanes = result[region]
+            groups = max(1.0, min(groups, lanes / max(warps, 1e-9)))
+            result[region] = Frequency(warps * groups, path * groups, lanes)
         return result
 
     def _within_inflow(self, region: int, known: dict[int, Frequency]) -> Frequency:

@@ -80,15 +80,25 @@ class Outline:
         )
         return Counts(*table.tolist())
 
+    def _passages(self, block: int, to: int, counts: Counts) -> float:
+        """The times that some of a warp's lanes went from one block to another."""
+        line = self.blocks[block][-1].line
+        if len(self.flow.successors[block]) == 1:
+            return counts.warps[line]
+        return (
+            counts.taken[line]
+            if to in self._jumps[block]
+            else counts.warps[line] - counts.taken[line] + counts.divergent[line]
+        )
+
     def entries(self, loop: int, counts: Counts) -> float:
         """The times that a warp came into the loop."""
-        total = 0.0
-        for block in self.flow.predecessors[loop]:
-            line = self.blocks[block][-1].line
-            if len(self.flow.successors[block]) == 1:
-                total += counts.warps[line]
-            elif loop in self._jumps[block]:
-                total += counts.taken[line]
-            else:
-                total += counts.warps[line] - counts.taken[line] + counts.divergent[line]
+        total = sum(self._passages(block, loop, counts) for block in self.flow.predecessors[loop])
         return min(total, counts.warps[self.first_line(loop)])
+
+    def leaving_share(self, line: int, counts: Counts) -> float:
+        """Of the times that a warp came to the branch on this line, those in which some lanes left its loop."""
+        block = self.block_of[line]
+        body = self.flow.loops.get(self.flow.innermost(block), self.flow.order)  # type: ignore[arg-type]
+        left = sum(self._passages(block, to, counts) for to in self.flow.successors[block] if to not in body)
+        return left / max(counts.warps[line], 1e-9)

@@ -271,7 +271,10 @@ class Timeline:
             if "BAR" in base:
                 spent["barriers"] += base == "BAR" and ".ARV" not in op.opcode
                 spent["fences"] += base == "MEMBAR" and ".CTA" not in op.opcode
+                spent["system_fences"] += base == "MEMBAR" and ".SYS" in op.opcode
                 spent["cluster_barriers"] += base == "UCGABAR_WAIT"
+            elif base == "CCTL":
+                spent["invalidations"] += ".IVALL" in op.opcode
             stated = now + op.stall
             now += slots * usual.issue
             if stalls_are_stated:

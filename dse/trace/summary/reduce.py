@@ -51,6 +51,7 @@ class Summary:
     collisions: dict[int, float]  # of shared atomics, by line of the PTX
     matched_values: float
     path_matched_values: float
+    path_heap_calls: float
     unevenness: dict[str, float]  # fields of the shape
     sites: tuple[Site, ...]
     idle: Idle
@@ -103,6 +104,7 @@ def summarise(trace: Trace) -> Summary:
     common_stores = is_common & (log.rows.kind == STORE)
     requests = far_requests(trace, log)._replace(
         hottest_stores=hottest_stores(select(log.rows, common_stores), log.sample[common_stores]),
+        heap_calls=trace.lane_counts[trace.heap_calls].sum(),
         refetched_sectors=refetched_sectors(trace, shared),
         shared_atomics=shared.weight[atomic].sum(),
         **Passes._make(total(shared.weight[atomic], column[atomic]) for column in passes).as_requests(),
@@ -125,6 +127,7 @@ def summarise(trace: Trace) -> Summary:
         collisions=collisions,
         matched_values=trace.match_values * trace.warp_counts[matches].sum(),
         path_matched_values=trace.match_values * trace.path_counts[matches].sum(),
+        path_heap_calls=trace.path_counts[trace.heap_calls].sum(),
         unevenness=_unevenness(trace),
         sites=find_sites(trace, log, locality, shared, passes),
         idle=trace.idle,
@@ -134,7 +137,8 @@ def summarise(trace: Trace) -> Summary:
 def workload(summary: Summary, execution: Execution, shape: Shape) -> Workload:
     warps = -(-shape.threads // WARP_THREADS)
     path = execution.path._replace(
-        matched_values=summary.path_matched_values,
+        matched_values=execution.path.matched_values + summary.path_matched_values,
+        heap_calls=summary.path_heap_calls,
         fixed_cycles=execution.path.fixed_cycles + summary.idle.spun_cycles,
         spun_ns=summary.idle.spun_ns,
         slept_ns=summary.idle.slept_ns,
@@ -147,11 +151,11 @@ def workload(summary: Summary, execution: Execution, shape: Shape) -> Workload:
     if execution.spill_loads or execution.spill_stores:
         streams = Streams(*map(np.concatenate, zip(streams, rounds.spill_stream(execution, warps), strict=True)))
     streams = rounds.with_waits(streams, summary.locality, summary.loads_by_line, execution, warps)
-    mix = execution.mix._replace(matched_values=summary.matched_values)
+    mix = execution.mix._replace(matched_values=execution.mix.matched_values + summary.matched_values)
     return Workload(shape._replace(**summary.unevenness), mix, path, _requests(summary, execution), streams)
 
 
-def with_straggler(work: Workload, summary: Summary, execution: Execution) -> Workload:
+def with_straggler(work: Workload, summary: Summary, execution: Execution, is_last: bool) -> Workload:
     """The summary and the execution are those of the longest block alone."""
     alone = workload(summary, execution, work.shape)
     misses = float(alone.streams.waits[:, -1].sum()) * (1 - alone.path.short_cover)
@@ -159,6 +163,7 @@ def with_straggler(work: Workload, summary: Summary, execution: Execution) -> Wo
         straggler_cycles=max(0.0, execution.chain_cycles - misses * execution.hit_cycles) + summary.idle.spun_cycles,
         straggler_misses=misses,
         straggler_idle_ns=summary.idle.spun_ns + summary.idle.slept_ns,
+        straggler_is_last=float(is_last),
     )
     return work._replace(shape=shape)
 
