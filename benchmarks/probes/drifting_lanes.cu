@@ -1,5 +1,5 @@
-// A loop of heavy work in which some lanes take a detour. SHAPE is what they do there: go back to the top; the same by a
-// volatile load; spin on an atomic; spin on a volatile load; call a function; or leave two loops at once.
+// A loop of heavy work in which some lanes take a detour. SHAPE is what they do there: go back to the top (0 and 1,
+// which compile alike); spin on an atomic; spin on a volatile load; call a function; or leave two loops at once.
 __device__ __forceinline__ float heavy(float x) {
 #pragma unroll
     for (int k = 0; k < 100; k++) x = x * x + 0.25f;

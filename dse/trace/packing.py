@@ -76,6 +76,8 @@ def _fit(argument: Argument, variable: Variable, place: str, key: str) -> Packed
     elif isinstance(argument, Scalar) and not argument.type:
         if variable.bytes > 2 and argument.value:
             raise InputError(f"{place} is {_kind(variable)}, but {key} gives a scalar; list its fields")
+        if not argument.value and not _is_tensor_map(variable):
+            return Packed(bytes(variable.bytes), (), variable.alignment)
         argument = Scalar(argument.value, "f16" if variable.bytes == 2 else "u8")  # `half` is a struct
     packed = _pack(argument, place)
     # A struct that asks for a wider alignment than its fields do is padded to it. A variable may be given in part.
@@ -87,8 +89,12 @@ def _fit(argument: Argument, variable: Variable, place: str, key: str) -> Packed
     raise InputError(f"{place} is {_kind(variable)}, but {key} gives a {given}")
 
 
+def _is_tensor_map(variable: Variable) -> bool:
+    return variable.bytes == tensor_maps.MAP_BYTES and variable.alignment >= _MAP_ALIGNMENT
+
+
 def _kind(variable: Variable) -> str:
-    if variable.bytes == tensor_maps.MAP_BYTES and variable.alignment >= _MAP_ALIGNMENT:
+    if _is_tensor_map(variable):
         return "a tensor map, as in tensor_map(f16[m, k], [128, 64])"
     if variable.is_array:
         return f"a struct of {variable.bytes} bytes"

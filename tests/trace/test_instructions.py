@@ -296,14 +296,27 @@ def test_a_jump_table():
     assert (total(result, "brx", "divergent_counts"), total(result, "bra"), total(result, "st")) == (2, 6, 8)
 
 
-@pytest.mark.parametrize("code", ["vabsdiff4.u32.u32.u32.add %d, %t, %t, 0", "cvt.rn.satfinite.e2m1x2.f32 %d, %t, %t"])
+@pytest.mark.parametrize("code", ["vavrg4.u32.u32.u32.add %d, %t, %t, 0", "cvt.rn.satfinite.e2m1x2.f32 %d, %t, %t"])
 def test_an_instruction_that_is_only_counted_warns_if_it_steers(code):
     assert not trace_ptx(f"{code}; st.global.u8 [%a0], %d;", SCREEN).warnings
     assert "not computed" in trace_ptx(f"{code};" + show_ptx("%d"), SCREEN).warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("vabsdiff4.u32.u32.u32.add %d, 0x01020304, 0x04030201, 100", 100 + 3 + 1 + 1 + 3),
+        ("vadd4.u32.u32.u32.sat %d, 0x01F00001, 0x01F00002, 0", 0x02FF0003),
+        ("vmin2.s32.s32.s32 %d, 0x00050003, 0x0002FFFF, 0", 0x0002FFFF),
+    ],
+)
+def test_video_instructions_can_steer(code, expected):
+    result = trace_ptx(f"{code};" + show_ptx("%d"), SCREEN)
+    assert (first_shown(result)[0], list(result.warnings)) == (expected, [])
+
+
 def test_a_register_that_is_copied_before_it_takes_an_uncomputed_value_does_not_steer():
-    code = "mov.u32 %d, 0; mov.u32 %i, %d; vabsdiff4.u32.u32.u32.add %d, %t, %t, %d;"
+    code = "mov.u32 %d, 0; mov.u32 %i, %d; vavrg4.u32.u32.u32.add %d, %t, %t, %d;"
     assert not trace_ptx(code + show_ptx("%i"), SCREEN).warnings
 
 

@@ -128,6 +128,10 @@ def test_arguments_must_fit_the_signature(entry, args, message):
         trace(compiled("language.cu"), entry, SCREEN, *args)
 
 
+def test_zero_stands_for_a_struct_of_zeros():
+    assert first_shown(trace(compiled("language.cu"), "structs", SCREEN, 0))[0] == 0
+
+
 WORD = Buffer("u64", 1)
 COOPERATION_CASES = {
     "tiles": ((), lambda t: [sum(range(t - t % 8, t - t % 8 + 8)) * 1000 + t % 8 + 1]),
