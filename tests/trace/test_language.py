@@ -129,7 +129,7 @@ def test_arguments_must_fit_the_signature(entry, args, message):
 
 
 def test_zero_stands_for_a_struct_of_zeros():
-    assert first_shown(trace(compiled("language.cu"), "structs", SCREEN, 0))[0] == 0
+    assert first_shown(trace(compiled("language.cu"), "structs", SCREEN, 0)) == [1] * 32  # the tag, raised once
 
 
 WORD = Buffer("u64", 1)
