@@ -28,7 +28,7 @@ _DEFAULT_REALS = (
     f"a buffer left at its default of random numbers in [0, 1), {_GIVE_CONTENTS} with `= EXPRESSION` or `= file(...)`"
 )
 _UNSET_VARIABLE = f"a variable left at its default of zeros, {_GIVE_CONTENTS} under `constants`"
-_NO_SPACE = -1  # parameters, and what describes a texture
+_NO_SPACE = -1  # what describes a texture
 _REACHES = {
     GLOBAL_SPACE: s.DEVICE_WIDE, TEXTURE_SPACE: s.DEVICE_WIDE, LOCAL_SPACE: s.PER_THREAD,
     SHARED_SPACE: s.ON_CHIP, CONSTANT_SPACE: s.ON_CHIP, _NO_SPACE: s.UNLOGGED,
@@ -60,7 +60,7 @@ class Regions:
             Region("", GLOBAL_SPACE, 0),
             Region("its shared memory", SHARED_SPACE, program.shared_bytes + launch.dynamic_shared),
             Region("its local memory", LOCAL_SPACE, program.frame_bytes * s.MAX_DEPTH),
-            Region("its parameters", _NO_SPACE, 0),
+            Region("its parameters", CONSTANT_SPACE, 0),
             Region("the heap", GLOBAL_SPACE, c.HEAP_BYTES),
         ]
         self.all += (

@@ -92,7 +92,7 @@ def _load(at: Context) -> None:
         at.assign(*(at.out.field(word, start, type) for word, start in filter(None, held)))
         return
     place = place_of(at, address)
-    if "param" not in at.modifiers:
+    if "param" not in at.modifiers or (at.function.is_entry and place.register not in at.out.constants):
         log(at, READ_ONLY_LOAD if "nc" in at.modifiers or at.base == "ldu" else LOAD, place, bytes * len(results))
     values = [touch(at, c.LOAD_VALUE, place, bytes, skip=element * bytes) for element in range(len(results))]
     at.assign(*(at.out.field(value, 0, type) if c.S64 < type < 0 else value for value in values))

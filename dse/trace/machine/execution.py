@@ -162,7 +162,8 @@ class Machine:
             shared_increments=float(warps @ self._increments),
             spill_loads=spill_loads,
             spill_stores=spill_stores,
-            spill_bytes=stack_bytes if spill_loads or spill_stores else 0,
+            # ptxas gives no size for the stack of a recursion.
+            spill_bytes=max(stack_bytes, self._memory.frame_bytes) if spill_loads or spill_stores else 0,
             hot_spill_bytes=memory.hot_spill_bytes(),
             constant_loads=memory.constant_loads(),
             argument_loads=float(warps @ self._argument_loads),

@@ -13,6 +13,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dse.compile.listing import Code, Op
+from dse.ptx import Instruction
 from dse.trace.machine import opcodes
 from dse.trace.machine.exits import WaysOut, yielding_loops
 from dse.trace.machine.flow import Flow
@@ -33,6 +34,7 @@ _EXACT = {
 _FLOATING = ("FFMA", "FADD", "FMUL", "FMNMX", "DFMA", "DADD", "DMUL", "MUFU")
 _SHARED = ("LDS", "STS")
 _EXPANDED = ("div", "rem", "sqrt", "rcp", "rsqrt", "wmma")  # into several instructions of one opcode
+_BY_HALVES = ("LOP3", "SEL", "FSEL", "SHF.L.W", "SHF.R.W")
 _BOOKKEEPING = ("mov", "cvta", "setp", "bra", "brx", "ret", "exit", "call", "ld", "st")
 # ptxas runs an `if`'s arithmetic early far more often than it delays any into one, so low votes are the less trusted.
 _QUANTILE = 0.7
@@ -90,7 +92,16 @@ class Estimator:
         self._placements: list[_Placement] = []
         self._votes: dict[int, dict[Trust, list[_Vote]]] = {region: defaultdict(list) for region in self.regions}
         self._collect_votes(code)
+        self._first_lines = {0: outline.first_line(0)} | self._function_starts()
         self._ways_out = WaysOut(code, outline, self.flow, self.region_of)
+
+    def _function_starts(self) -> dict[int, int]:
+        """The lines at which the PTX's functions start, by the regions at which their machine code does."""
+        starts = {self.outline.first_line(root) for root in self.outline.flow.roots[1:]}
+        regions = (self.region_of[root] for root in self.flow.roots[1:])
+        votes = ((region, vote) for region in regions for each in self._votes[region].values() for vote in each)
+        sole = ((region, vote.line) for region, vote in votes if len(self._placements[vote.placement].levels) == 1)
+        return {region: line for region, line in sole if line in starts}
 
     def _trust(self, op: Op) -> Trust:
         ptx = self.outline.instructions[op.line]
@@ -141,8 +152,8 @@ class Estimator:
 
         # An expansion repeats some opcodes, so its rarest tells how many copies of it a region has.
         expansions: dict[tuple[int, int], int] = {}
-        for (line, _), found in copies.items():
-            for (region, _), count in found.items() if self.outline.instructions[line].base in _EXPANDED else ():
+        for (line, opcode), found in copies.items():
+            for (region, _), count in found.items() if _is_expanded(self.outline.instructions[line], opcode) else ():
                 expansions[line, region] = min(count, expansions.get((line, region), count))
 
         numbers: dict[_Placement, int] = {}
@@ -151,8 +162,9 @@ class Estimator:
         for (ptx_line, opcode), found in copies.items():
             line = self.outline.first_line(self.outline.block_of[ptx_line])  # a block's lines have one count
             by_region: dict[int, int] = defaultdict(int)
+            halves = 1 + _is_done_by_halves(self.outline.instructions[ptx_line], opcode)
             for (region, _), count in found.items():
-                by_region[region] += expansions.get((ptx_line, region), count)
+                by_region[region] += expansions.get((ptx_line, region), -(-count // halves))
             placement = place(line, *by_region.items())
             number = numbers.setdefault(placement, len(numbers))
             rivals = {region for level in placement.levels if level.rivals > 1 for region in level.regions}
@@ -212,8 +224,8 @@ class Estimator:
             best = min((trust for trust in trusts if trust != Trust.AT_LEAST), default=Trust.EXACT)
             if best != Trust.EXACT and not (candidates and best >= Trust.AMBIGUOUS):
                 candidates.append(_quantile(tally(region, best)))
-            if region == 0:
-                candidates = [(0.0, 0, self.outline.first_line(0), 1.0)]
+            if region in self._first_lines:
+                candidates = [(0.0, 0, self._first_lines[region], 1.0)]
             _, _, line, share = max(candidates, default=(0.0, 0, 0, 0.0))
             result[region] = Frequency(
                 counts.warps[line] * share, counts.path[line] * share, counts.lanes[line] * share
@@ -252,6 +264,21 @@ class Estimator:
             left = max(0.0, left - taken)
             shares.update(dict.fromkeys(level.regions, taken / trips / (level.copies * level.rivals)))
         return shares
+
+
+def _is_long(ptx: Instruction) -> bool:
+    return bool(ptx.modifiers) and ptx.modifiers[-1] in ("b64", "u64", "s64", "f64")
+
+
+def _is_expanded(ptx: Instruction, opcode: str) -> bool:
+    is_long_product = ptx.base in ("mul", "mad") and _is_long(ptx) and opcode.startswith("IMAD") and "MOV" not in opcode
+    return ptx.base in _EXPANDED or is_long_product
+
+
+def _is_done_by_halves(ptx: Instruction, opcode: str) -> bool:
+    """Whether one copy of an instruction on 64 bits takes two of this opcode. A mask often leaves one half alone."""
+    is_masked = ptx.base in ("and", "or") and isinstance(ptx.operands[-1], int)
+    return _is_long(ptx) and opcode.startswith(_BY_HALVES) and not is_masked
 
 
 def _quantile(votes: list[tuple[float, int, int, float]]) -> tuple[float, int, int, float]:

@@ -33,6 +33,7 @@ class MemoryCode:
         self.outline, self.region_of = estimator.outline, estimator.region_of
         self.at: dict[Position, _Access] = {}
         self.spill_bytes: dict[int, set[int]] = defaultdict(set)  # of the stack, by region inside a loop
+        self.frame_bytes = 0  # as far into a frame as any spill goes
         self.merged_atomic_lines: set[int] = set()
         self.tile_lines: dict[int, bool] = {}  # that move a matrix through shared memory; true for a store
         self.commits: set[Position] = set()  # of groups of asynchronous copies
@@ -47,6 +48,8 @@ class MemoryCode:
                     self.commits.add((block, position))
                 if access := self._access(block, op):
                     self.at[block, position] = access
+                    if not access.line and op.base == "STL":
+                        self.frame_bytes = max(self.frame_bytes, _stack_bytes(op).stop)
                     if not access.line and estimator.flow.nests[block]:
                         self.spill_bytes[access.region].update(_stack_bytes(op))
         self.copies = Counter(self.at.values())

@@ -13,6 +13,8 @@ from dse.workload.record import SECTOR_BYTES, WARP_THREADS
 SWAP_BYTES = 4  # an atomic on less is a loop that compares and swaps so many
 
 CHANCE_DEVIATIONS = 3
+# Of n warps that store to a sector in one step, n to this power leave the SM as one: 0 to 0.6 in `hot_stores` of the probes
+STORE_MERGING = 0.35
 
 
 def _has(trace: Trace, rows: Accesses, *marks: str) -> np.ndarray:
@@ -131,7 +133,11 @@ def hottest_stores(rows: Accesses, sample: np.ndarray) -> float:
     row, address = _lanes(rows)
     distinct, which = np.unique(address // SECTOR_BYTES, return_inverse=True)
     row, which = np.divmod(np.unique(row * len(distinct) + which), len(distinct))
-    return _on_busiest_slice(distinct[which], rows.weight[row], sample[row] == sample[0])
+    _, together, warps = np.unique(
+        [sample[row], rows.step[row], which], axis=1, return_inverse=True, return_counts=True
+    )
+    unmerged = rows.weight[row] * warps[together.ravel()] ** -STORE_MERGING
+    return _on_busiest_slice(distinct[which], unmerged, sample[row] == sample[0])
 
 
 def shared_atomics(trace: Trace, rows: Accesses, passes: np.ndarray) -> tuple[dict[int, float], dict[str, float]]:

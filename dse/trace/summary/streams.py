@@ -51,6 +51,7 @@ PREDICATED_INSTRUCTIONS = 16  # a branch round fewer becomes predicates, and the
 # By a cache operator, or because it has to see what other SMs have written
 PAST_L1 = r"\.(cg|cv|L1::no_allocate|volatile|mmio|gpu|sys|bulk)(\.|$)"
 FEWEST_LAPS = 1.5
+NEARLY_FILLED = 0.9  # of the sectors' bytes; samples cannot tell more from all
 NEAR_KNOT = 9  # what blocks within 256 of each other ask for reaches DRAM at about the same time
 
 
@@ -237,10 +238,23 @@ def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool, groups
         return shared._replace(new=new * groups.fresh, whole_blocks=shared.whole_blocks * groups.fresh)
     if np.isfinite(stream.buffer_bytes) and any(strays(*far) for far in stream.footprints.items()):
         # The block's index is divided or looked up, so neighbours say nothing of the whole: let it cover the buffer.
-        new = np.maximum(new, np.minimum(1, stream.buffer_bytes / UNIT_BYTES / (touches * grid.prod()))[:, None])
+        covering = np.minimum(1, stream.buffer_bytes / UNIT_BYTES / (touches * grid.prod()))[:, None]
+        new = np.maximum(sharing.within_buffer(new, touches, grid.prod(), _front_bytes(trace, stream)), covering)
     if _goes_in_laps(trace, log, stream):
         return sharing.private()._replace(in_laps=True)  # until the buffer is covered
     return shared._replace(new=new)
+
+
+def _front_bytes(trace: Trace, stream: _Stream) -> float:
+    """The part of the buffer that the grid is at, if it works through it from end to end, as through a batch's images."""
+    count, grid = len(stream.footprints), trace.grid[::-1]
+    if count < sharing.FEWEST_SAMPLES:
+        return np.inf
+    done = [np.ravel_multi_index(trace.samples[sample].index[::-1], grid) for sample in stream.footprints]
+    places = SECTOR_BYTES * np.array([(each.sectors.min(), each.sectors.max()) for each in stream.footprints.values()])
+    leads = places - stream.buffer_bytes * np.array(done)[:, None] / np.prod(grid)
+    front_bytes = (np.ptp(leads) + SECTOR_BYTES) * (count + 1) / (count - 1)
+    return float(front_bytes) if front_bytes < stream.buffer_bytes / 4 else np.inf
 
 
 def _goes_in_laps(trace: Trace, log: Log, stream: _Stream) -> bool:
@@ -310,7 +324,7 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "store_requests": weight[stores].sum(),
         "partial": total(weight[stores], rules.partial_sectors[stores]),
         "adjoining": min(curves[ADJOINING, 0], total(weight[stores], rules.partial_sectors[stores])),
-        "unfilled": np.interp(filled_share, [0.5, 0.75], [1, 0]) * (curves[LOAD_SECTORS, 0] == 0),
+        "unfilled": 0.0 if curves[LOAD_SECTORS, 0] else _unfilled_share(log, stores, filled_share),
         "load_sectors": curves[LOAD_SECTORS],
         "load_pieces": curves[LOAD_PIECES],
         "load_lines": curves[LOAD_LINES],
@@ -318,6 +332,20 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "store_lines": curves[STORE_LINES],
         **dict(zip(("new_sectors", "new_pieces", "new_lines"), shared.new, strict=True)),
     }
+
+
+def _unfilled_share(log: Log, stores: np.ndarray, filled_share: float) -> float:
+    """Of the written sectors. Other blocks may fill what one leaves, so its own holes count only if bytes are missing."""
+    share, rows = float(np.interp(filled_share, [0.5, 0.75], [1, 0])), log.rows
+    if not 0.5 < filled_share < NEARLY_FILLED:
+        return share
+    own = stores[log.sample[stores] == log.sample[stores[0]]]
+    row, lane = np.nonzero(active_lanes(rows.mask[own]))
+    sector, offset = np.divmod(rows.addresses[own[row], lane], SECTOR_BYTES)
+    sectors, which = np.unique(sector, return_inverse=True)
+    written = np.zeros(len(sectors), np.int64)
+    np.bitwise_or.at(written, which, (1 << rows.word_bytes[own[row]].astype(np.int64)) - 1 << offset)
+    return max(share, float(np.mean(np.bitwise_count(written) < SECTOR_BYTES)))
 
 
 def _missing_passes(log: Log, loads: np.ndarray) -> float:
