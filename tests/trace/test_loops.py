@@ -159,3 +159,9 @@ def test_line_information_changes_no_count():
 def test_the_middle_does_not_stand_for_a_loop_whose_work_bends(entry, stores, n):
     result = trace(compiled("loops.cu", OPTIMISED), entry, OUT, n)
     assert total(result, STORES, "path_counts") == pytest.approx(stores(n), rel=0.03)
+
+
+def test_a_count_that_ends_a_loop_only_together_with_data_is_no_way_out(tmp_path):
+    values = np.arange(100_000, dtype=np.int32)  # no twins, so every lane goes to the end
+    result = trace(compiled("loops.cu", OPTIMISED), "twins", OUT, stored(tmp_path, values, "i32"), 100_000, block=1024)
+    assert total(result, STORES) == pytest.approx(32 * 100_000, rel=0.01)

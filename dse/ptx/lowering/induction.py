@@ -139,22 +139,34 @@ class LoopAnalysis:
 
     def _exit_tests(self, exits: list[BasicBlock]) -> tuple[set[Operation], bool]:
         """The affine comparisons that the ways out depend on, and whether they depend on anything else."""
-        tests, data = set(), False
-        unvisited = {register for block in exits for register in (block.guard, block.a)}
-        seen = set()
-        while unvisited:
-            seen.add(register := unvisited.pop())
-            for operation in self.dependences.definitions[register] if register in self.varying else ():
-                if not self._may_run(operation):
-                    continue
-                if self._is_affine_test(operation):
-                    tests.add(operation)
-                elif operation.code in _LOGIC and operation in self.steady and register not in self.carried:
-                    unvisited |= {operation.a, operation.b} - seen
-                else:
-                    data = True
+        tests, data = set[Operation](), False
+        for block in exits:
+            is_taken = not block.targets or block.targets[0] not in self.loop
+            for own, own_data in (self._tests_for(block.guard, is_taken), self._tests_for(block.a, None)):
+                tests, data = tests | own, data or own_data
         # A way out that only some iterations reach depends on whatever leads there.
         return tests, data or any(block not in self.steady_blocks for block in exits)
+
+    def _tests_for(self, register: int, value: bool | None, *outer: int) -> tuple[set[Operation], bool]:
+        """Those that can give a predicate this value (None if unknown), and whether anything else has a say."""
+        tests, data = set[Operation](), False
+        is_open = register in self.varying and register not in outer
+        for operation in filter(self._may_run, self.dependences.definitions[register] if is_open else ()):
+            if self._is_affine_test(operation):
+                tests.add(operation)
+            elif operation.code in _LOGIC and operation in self.steady and register not in self.carried:
+                wanted = value
+                if operation.code == c.XOR and value is not None:
+                    wanted = not value if self.linker.constants.get(operation.b) else None
+                parts = [self._tests_for(part, wanted, register, *outer) for part in (operation.a, operation.b)]
+                has_data = any(own_data for _, own_data in parts)
+                # In `if (found && j != i) break`, the count alone lets no lane out.
+                if not (has_data and (operation.code, value) in ((c.AND, True), (c.OR, False))):
+                    tests = tests.union(*(own for own, _ in parts))
+                data |= has_data
+            else:
+                data = True
+        return tests, data
 
     def _deciding(self, blocks: list[BasicBlock]) -> list[Operation]:
         """What steers these blocks, in the loop or in what it calls."""

@@ -66,3 +66,11 @@ KERNEL shrinking_squares(Out out, int n) {
         for (int i = k; i < n; i++)
             for (int j = k; j < n; j++) out[j] = 0;
 }
+
+KERNEL twins(Out out, const int* values, int n) {
+    int own = threadIdx.x;
+    for (int j = 0; j < n; j++) {
+        out[j] = 0;
+        if (values[j] == values[own] && j != own) break;
+    }
+}
