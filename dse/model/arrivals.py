@@ -36,7 +36,7 @@ def caught_up_rounds(last: Streams, missed_sectors: np.ndarray, sm_blocks: np.nd
 
 
 def unmerged_shares(
-    last: Streams, asked: np.ndarray, store_lines: np.ndarray, warps: np.ndarray, gpu: Caches
+    last: Streams, asked: np.ndarray, store_lines: np.ndarray, warps: np.ndarray, instructions: np.ndarray, gpu: Caches
 ) -> tuple[np.ndarray, np.ndarray]:
     """A write to a sector that was just partly written may join that one on its way to L2.
 
@@ -53,7 +53,12 @@ def unmerged_shares(
     adjoining = np.minimum(last.adjoining, repeated)
     # A thread comes back to its local memory only after other work.
     apart_share = gpu.apart_merging_share * (last.route != LOCAL)
-    later = joining * (adjoining + apart_share * (repeated - adjoining))
+    # Where the queue has no time to drain, other warps' stores come between those of a long burst.
+    backed_up_share = (
+        1 - np.minimum(1, instructions / np.maximum(gpu.drain_instructions * total(asked[STORES]), TINY)) ** 2
+    )
+    long_share = 1 - np.minimum(1, BURST_STORES * last.store_sectors / np.maximum(asked[STORES], TINY)) ** 2
+    later = joining * ((1 - backed_up_share * long_share) * adjoining + apart_share * (repeated - adjoining))
     merged = in_burst * repeated + (1 - in_burst) * later
     completed_share = in_burst * (1 - last.unfilled) * np.minimum(1, 2 * repeated / np.maximum(last.partial, TINY))
     return 1 - merged / np.maximum(asked[STORES], TINY), 1 - completed_share

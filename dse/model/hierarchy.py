@@ -103,7 +103,8 @@ class Hierarchy:
         new_share = self._each(self.work.streams.new_sectors[..., NEIGHBOURS_KNOT])
         line_share = sm.read_sectors * SECTOR_BYTES / np.maximum(sm.read_requests * LINE_BYTES, TINY)
         apart_share = 1 - arrivals.merged_read_share(s, new_share, line_share, self.sm_blocks, gpu)
-        unmerged, still_partial = arrivals.unmerged_shares(s, asked, store_lines, self.residency.warps, gpu)
+        warps, instructions = self.residency.warps, self._each(self.work.mix.instructions)
+        unmerged, still_partial = arrivals.unmerged_shares(s, asked, store_lines, warps, instructions, gpu)
         partial_lines = still_partial * np.minimum(s.partial, store_lines)
         write_slots = unmerged * np.maximum(asked[STORES] + partial_lines, gpu.l2_request_sectors * store_lines)
         write_slots = write_slots + gpu.partial_write_slots * unmerged * still_partial * s.partial
@@ -117,7 +118,7 @@ class Hierarchy:
         # More loads miss than sectors do, but far fewer than if each sector missed by itself.
         missing_share = np.sqrt(np.minimum(1, sm.missed[SECTORS] / np.maximum(asked[SECTORS], TINY)))
         refetched = self._each(requests.refetched_sectors)
-        l1_misses, warps = total(sm.missed[SECTORS]), self.residency.warps
+        l1_misses = total(sm.missed[SECTORS])
         loads = self._each(requests.global_loads + requests.local_loads + requests.texture_fetches)
         rounds, barriers = self._each(path.rounds), self._each(path.barriers)
         l2_rounds, dram_rounds = (np.minimum(rounds, total(each)) for each in (sm.missed[WAITS], l2.awaited[WAITS]))

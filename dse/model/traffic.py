@@ -49,6 +49,7 @@ class Caches(NamedTuple):
     dram_spread_exponent: Values
     merging_lines: Values
     merging_stores_exponent: Values
+    drain_instructions: Values
     read_merging_lines: Values
     read_request_slots: Values
     burst_merging_lines: Values
