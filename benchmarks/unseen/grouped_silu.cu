@@ -2,7 +2,7 @@
 #include <cuda_fp16.h>
 struct alignas(4 * PAIRS) Pack { __half2 pairs[PAIRS]; };
 
-extern "C" __global__ void group_norm(const Pack* __restrict__ in, Pack* __restrict__ out, const float* __restrict__ gains,
+extern "C" __global__ void grouped_silu(const Pack* __restrict__ in, Pack* __restrict__ out, const float* __restrict__ gains,
                                       const float* __restrict__ shifts, int size) {
     __shared__ float2 parts[32];
     int packs = size / (2 * PAIRS), lane = threadIdx.x % 32;

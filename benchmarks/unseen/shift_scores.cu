@@ -1,6 +1,6 @@
 // Correlates two maps of features at 7 by 7 shifts, with CHANNELS planes of the second in shared memory at a time.
 extern "C" __global__ void __launch_bounds__(BX * BY)
-cost_volume(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ costs, int width, int height, int depth) {
+shift_scores(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ costs, int width, int height, int depth) {
     constexpr int W = BX + 6, H = BY + 6;
     __shared__ float tile[CHANNELS][H][W];
     int x = blockIdx.x * BX + threadIdx.x, y = blockIdx.y * BY + threadIdx.y;
