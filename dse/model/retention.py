@@ -157,6 +157,7 @@ class Users(NamedTuple):
     total: Values
     caches: Values
     longest_retention: Values = np.inf  # if they invalidate it; local memory stays
+    shortest_retention: Values = 0  # if it keeps the lines that they are waiting for
 
 
 class Room(NamedTuple):
@@ -236,9 +237,10 @@ def _fill_misses(
             continue
         for s in range(len(mine)):
             longest = np.inf if tables.recycled[w, s] else float(users[3, group, 0])
+            limits = float(users[4, group, 0]), longest
             for q in range(len(missed) if mine[s] else 0):
                 if tables.older[w, s, q].any():
-                    _add_misses(tables, w, s, q, k, n, c, longest, retentions, cold, missed[q, s, group])
+                    _add_misses(tables, w, s, q, k, n, c, limits, retentions, cold, missed[q, s, group])
 
 
 @inlined
@@ -299,7 +301,7 @@ def _add_misses(
     resident: float,
     total: float,
     caches: float,
-    longest_retention: float,
+    retention_limits: tuple[float, float],
     retentions: np.ndarray,
     cold: np.ndarray,
     missed: np.ndarray,
@@ -311,7 +313,7 @@ def _add_misses(
     last_retention = own = others = 0.0
     for p in range(len(missed)):
         for at in range(0 if cold[p] <= 0 else 3):
-            retention = min(retentions[at, p], longest_retention)
+            retention = min(max(retentions[at, p], retention_limits[0]), retention_limits[1])
             if retention != last_retention:  # it stays the same wherever everything fits
                 last_retention = retention
                 own = _at(older, _log2(retention / 1.5) + LAST)  # a knot's mean belongs to the middle of its octave

@@ -50,6 +50,7 @@ class Caches(NamedTuple):
     merging_lines: Values
     merging_stores_exponent: Values
     drain_instructions: Values
+    pinned_round_share: Values
     read_merging_lines: Values
     read_request_slots: Values
     burst_merging_lines: Values
