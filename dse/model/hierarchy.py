@@ -161,14 +161,14 @@ class Hierarchy:
             room = Room(kib * LINES_PER_KIB, 0, gpu.l1_unevenness, 0, 0)
             # The last invalidation is on average half an interval ago.
             longest_retention = 0.5 / np.maximum(self._each(self.work.path.invalidations), 2.0 ** -(OCTAVES + 1))
-            shortest_retention = gpu.pinned_round_share / np.maximum(1, self._each(self.work.path.rounds))
+            pinned_retention = gpu.pinned_round_share / np.maximum(1, self._each(self.work.path.rounds))
         else:
-            at_once, caches, longest_retention, shortest_retention = self.wave_blocks, 1, np.inf, 0
+            at_once, caches, longest_retention, pinned_retention = self.wave_blocks, 1, np.inf, 0
             taken_share = self._each(shape.intervening_bytes) / np.maximum(kib * 1024, 1)
             taken_share = np.minimum(taken_share, gpu.warm_lost_share)
             shares = gpu.warm_kept_share - taken_share, gpu.warm_lost_share - taken_share
             room = Room(kib * LINES_PER_KIB, 1 - self._each(shape.cold), gpu.l2_unevenness, *shares)
-        users = Users(at_once, np.maximum(self.blocks / caches, at_once), caches, longest_retention, shortest_retention)
+        users = Users(at_once, np.maximum(self.blocks / caches, at_once), caches, longest_retention, pinned_retention)
         return misses(self.tables, self.which_used, copies * self.room_share, users, room, counted)
 
     def _through_sm(self) -> BeyondSm:

@@ -157,7 +157,7 @@ class Users(NamedTuple):
     total: Values
     caches: Values
     longest_retention: Values = np.inf  # if they invalidate it; local memory stays
-    shortest_retention: Values = 0  # if it keeps the lines that they are waiting for
+    pinned_retention: Values = 0  # of the lines that a block is waiting for, as far as one block's fit
 
 
 class Room(NamedTuple):
@@ -237,10 +237,10 @@ def _fill_misses(
             continue
         for s in range(len(mine)):
             longest = np.inf if tables.recycled[w, s] else float(users[3, group, 0])
-            limits = float(users[4, group, 0]), longest
+            pinned = float(users[4, group, 0])
             for q in range(len(missed) if mine[s] else 0):
                 if tables.older[w, s, q].any():
-                    _add_misses(tables, w, s, q, k, n, c, limits, retentions, cold, missed[q, s, group])
+                    _add_misses(tables, w, s, q, k, n, c, longest, pinned, retentions, cold, missed[q, s, group])
 
 
 @inlined
@@ -301,7 +301,8 @@ def _add_misses(
     resident: float,
     total: float,
     caches: float,
-    retention_limits: tuple[float, float],
+    longest_retention: float,
+    pinned_retention: float,
     retentions: np.ndarray,
     cold: np.ndarray,
     missed: np.ndarray,
@@ -313,7 +314,7 @@ def _add_misses(
     last_retention = own = others = 0.0
     for p in range(len(missed)):
         for at in range(0 if cold[p] <= 0 else 3):
-            retention = min(max(retentions[at, p], retention_limits[0]), retention_limits[1])
+            retention = min(retentions[at, p], longest_retention)
             if retention != last_retention:  # it stays the same wherever everything fits
                 last_retention = retention
                 own = _at(older, _log2(retention / 1.5) + LAST)  # a knot's mean belongs to the middle of its octave
@@ -331,5 +332,8 @@ def _add_misses(
                         others = _none_came_here(growth, other_draws, total, caches)
                     else:
                         others = _missed_in_pool(new, growth, other_draws, total, caches)
+                alone_retention = min(pinned_retention, resident * retention, longest_retention)
+                if alone_retention > retention:  # it misses no more than with only its own lines, kept for that long
+                    others = min(others, _at(older, _log2(alone_retention / 1.5) + LAST) / own)
             if own != 0:
                 missed[p] += cold[p] * own * others / 3

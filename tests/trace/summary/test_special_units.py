@@ -90,5 +90,4 @@ def test_sums_that_are_stored_by_columns_fill_their_sectors():
 
 
 def test_groups_of_lanes_take_turns_at_a_reduction():
-    one, eight = (traced("sum_by_group", groups).mix.warp_reductions for groups in (1, 8))
-    assert eight - one == 7
+    assert [traced("sum_by_group", groups).mix.group_turns for groups in (1, 8)] == [0, 8]
