@@ -54,6 +54,29 @@ def test_error_on_hopper(kernel, bound, tmp_path):
         ("constant_streams", {"WORK": 6, "count": 2048, "threads": 512, "total": 1048576}, 0.35),
         # Calls through pointers, a different one in each lane
         ("jump_tables", {"CALLS": 1, "CASES": 16, "lanes": 1, "blocks": 2112}, 0.25),
+        # Groups of lanes that vote in turns
+        ("sub_warps", {"OP": "vote", "lanes": 2, "blocks": 2112, "threads": 128}, 0.15),
+        # Ways out of a loop, after which lanes rejoin or stay apart
+        ("rejoining", {"SHAPE": 2, "percent": 10, "threads": 256}, 0.15),
+        ("drifting_lanes", {"SHAPE": 3, "percent": 50, "threads": 256}, 0.2),
+        # Reads past L1 that queue at a few of L2's slices
+        ("hot_reads", {"bits": 12, "run": 1, "alike": 0}, 0.3),
+        # Loads that acquire, and so empty L1
+        ("orders", {"KIND": "acquire", "blocks": 132, "threads": 32, "store": 0}, 0.2),
+        # The heap, and the slow path of a sine
+        ("heap_calls", {"blocks": 528, "threads": 32, "size": 64, "trips": 4}, 0.3),
+        ("rare_maths", {"OP": "far_sine", "blocks": 2112, "threads": 128}, 0.2),
+        # A loop of 64-bit logic; recursion; a test of data that is no loop's exit
+        ("sponge_rounds", {"UNROLL": 1, "BLOCKS": 4, "n": 16384}, 0.2),
+        ("recursive_paths", {"KEPT": 1, "n": 8192, "depth": 9, "prune": 0, "threads": 64}, 0.2),
+        ("rank_by_counting", {"FORM": 2, "n": 4096, "threads": 32}, 0.15),
+        # An argument that each lane indexes differently
+        ("tariff_arguments", {"HELPER": 0, "BANDS": 8, "n": 8388608, "threads": 128, "mixed": 1}, 0.15),
+        # Stores of all warps to one word
+        ("found_flag", {"HOW": 1, "n": 16777216, "percent": 60, "threads": 1024}, 0.2),
+        # The fields of a structure: stored in a burst that does not merge, and gathered at the cost of one miss
+        ("packed_ticks", {"PACKED": 1, "COPY": 1, "n": 8388608, "threads": 256}, 0.25),
+        ("state_tables", {"TOGETHER": 1, "EACH": 1, "n": 8388608, "threads": 64}, 0.2),
     ],
 )
 def test_a_launch_that_leans_on_one_rule(kernel, at, bound, tmp_path):
