@@ -72,6 +72,8 @@ def test_error_on_hopper(kernel, bound, tmp_path):
         ("rank_by_counting", {"FORM": 2, "n": 4096, "threads": 32}, 0.15),
         # An argument that each lane indexes differently
         ("tariff_arguments", {"HELPER": 0, "BANDS": 8, "n": 8388608, "threads": 128, "mixed": 1}, 0.15),
+        # Lanes that meet on a float in shared memory, and try in turns
+        ("shared_swaps", {"meeting": 32, "threads": 32}, 0.15),
         # Stores of all warps to one word
         ("found_flag", {"HOW": 1, "n": 16777216, "percent": 60, "threads": 1024}, 0.2),
         # The fields of a structure: stored in a burst that does not merge, and gathered at the cost of one miss

@@ -250,6 +250,8 @@ def _joined(file: Path, what: str, times: pl.DataFrame, rows: pl.DataFrame, axes
 
 
 def comparable(axis: str, *types: pl.DataType) -> pl.Expr:
-    """An axis as a key on which 8, 8.0 and "8" agree, if any of its types is a number."""
-    as_number = any(kind.is_numeric() or kind == pl.Boolean for kind in types)
-    return pl.col(axis).cast(pl.Float64 if as_number else pl.String, strict=False).alias(f"#{axis}")
+    """An axis as a key on which 8, 8.0 and "8" agree if any of its types is a number, as do true, "True" and 1."""
+    as_number, values = any(kind.is_numeric() or kind == pl.Boolean for kind in types), pl.col(axis)
+    if pl.Boolean in types:
+        values = values.cast(pl.String).str.to_lowercase().replace({"true": "1", "false": "0"})
+    return values.cast(pl.Float64 if as_number else pl.String, strict=False).alias(f"#{axis}")

@@ -36,6 +36,14 @@ def test_figures_worked_out_on_paper(run, tmp_path):
     )
 
 
+@pytest.mark.parametrize(("no", "yes"), [("false", "true"), ("False", "True"), ("FALSE", "TRUE"), ("0", "1")])
+def test_an_axis_of_truth_values_is_matched_however_they_are_spelled(swept, kernel, tmp_path, no, yes):
+    params = {"n": 1 << 18, "threads": 128, "fast": [False, True]}
+    run = swept(arch=["k20"], kernels={"k": kernel(params=params)})
+    points = run.validate(measured(tmp_path, f"fast,time_s\n{no},2\n{yes},1\n"), points=True)
+    assert dict(points.select("fast", "measured_s").rows()) == {False: 2, True: 1}
+
+
 def test_times_that_the_run_lacks_are_left_out_with_a_warning(run, cli, tmp_path):
     file = measured(
         tmp_path, "kernel,arch,steps,time_s\nk,Tesla K20,100.0,1e-5\nk,k20,7,1e-5\nk,k40,100,1e-5\nk,k20,200,\n"
