@@ -43,8 +43,8 @@ def with_groups(mix: Mix, path: Path, trace: Trace, machine_matches: float, cc: 
 
     They shuffle and meet together, but only after a match of their masks, which ptxas adds.
     """
-    at = np.flatnonzero(trace.matching(MASKED) & (trace.warp_counts > 0)) if trace.notes else ()
-    at = [each for each in at if trace.ptx_lines[each] in trace.notes]
+    masked = np.flatnonzero(trace.matching(MASKED) & (trace.warp_counts > 0)) if trace.notes else ()
+    at = [each for each in masked if trace.ptx_lines[each] in trace.notes]
     if not at or cc < _FIRST_WITH_MASKS:
         return mix, path
     warps, on_path = trace.warp_counts[at], trace.path_counts[at]

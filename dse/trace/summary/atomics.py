@@ -13,7 +13,7 @@ from dse.workload.record import SECTOR_BYTES, WARP_THREADS
 SWAP_BYTES = 4  # an atomic on less is a loop that compares and swaps so many
 
 CHANCE_DEVIATIONS = 3
-# Of n warps that store to a sector in one step, n to this power leave the SM as one: 0 to 0.6 in `hot_stores` of the probes
+# Of n warps that store to a sector in one step, n to this power leave the SM as one: 0 to 0.6 in `hot_stores`
 STORE_MERGING = 0.35
 
 

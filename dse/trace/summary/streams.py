@@ -246,7 +246,7 @@ def _translated(trace: Trace, log: Log, stream: _Stream, has_skips: bool, groups
 
 
 def _front_bytes(trace: Trace, stream: _Stream) -> float:
-    """The part of the buffer that the grid is at, if it works through it from end to end, as through a batch's images."""
+    """The part of the buffer that the grid is at, if it goes from end to end, as through a batch's images."""
     count, grid = len(stream.footprints), trace.grid[::-1]
     if count < sharing.FEWEST_SAMPLES:
         return np.inf
@@ -335,7 +335,7 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
 
 
 def _unfilled_share(log: Log, stores: np.ndarray, filled_share: float) -> float:
-    """Of the written sectors. Other blocks may fill what one leaves, so its own holes count only if bytes are missing."""
+    """Of the written sectors. Other blocks may fill what one leaves, so its holes count only if bytes are missing."""
     share, rows = float(np.interp(filled_share, [0.5, 0.75], [1, 0])), log.rows
     if not 0.5 < filled_share < NEARLY_FILLED:
         return share
