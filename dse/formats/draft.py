@@ -40,7 +40,7 @@ def relative(path: Path, folder: Path) -> str:
 def sweep_text(inputs: Sequence[Path], gpus: Sequence[str], kernels: Sequence[KernelDraft]) -> str:
     lines = [
         comment(f"Written by `dse init` from {', '.join(path.name for path in inputs)}."),
-        comment("It runs as it is. Lines marked CHECK hold guesses that change the result."),
+        comment("Lines marked CHECK hold guesses that change the result."),
         "format = 1",
         *entry_lines("arch", Noted(list(gpus), "`dse arch list` shows the others")),
     ]
