@@ -8,7 +8,7 @@ import itertools
 import json
 import math
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -136,29 +136,33 @@ class _Array(NamedTuple):
     is_compressed: bool
 
 
-def _keeping_the_latest(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    """As `lru_cache`, but bounded in bytes."""
-    kept: dict[tuple[Any, ...], np.ndarray] = {}
-    size, lock = 0, threading.Lock()
+class _Place:
+    """For a decoded chunk."""
 
-    def get(*key: Any) -> np.ndarray:
-        nonlocal size
-        if (values := kept.get(key)) is None:
-            values = make(*key)  # beside other threads
-        with lock:
-            size += values.nbytes * (kept.pop(key, None) is None)
-            kept[key] = values
-            while size > BYTES_AT_HAND:
-                size -= kept.pop(next(iter(kept))).nbytes
-        return values
-
-    return get
+    def __init__(self, array: _Array) -> None:
+        self.bytes, self.lock = array.dtype.itemsize * math.prod(array.chunk_shape), threading.Lock()
+        self.values: np.ndarray | None = None
 
 
 class Results:
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._array, self._chunk = cache(self._described), _keeping_the_latest(self._decoded)
+        self._path, self._array = path, cache(self._described)
+        self._places: dict[tuple[str, Chunk], _Place] = {}  # the latest to be used comes last
+        self._bytes, self._lock = 0, threading.Lock()
+
+    def _chunk(self, name: str, chunk: Chunk) -> np.ndarray:
+        """Room is made before it is decoded, and threads that want the same one decode it once."""
+        with self._lock:
+            if (place := self._places.pop((name, chunk), None)) is None:
+                place = _Place(self._array(name))
+                self._bytes += place.bytes
+            while self._places and self._bytes > BYTES_AT_HAND:
+                self._bytes -= self._places.pop(next(iter(self._places))).bytes
+            self._places[name, chunk] = place
+        with place.lock:
+            if place.values is None:
+                place.values = self._decoded(name, chunk)
+            return place.values
 
     def _described(self, name: str) -> _Array:
         try:
