@@ -211,7 +211,12 @@ def privatised(work: Workload) -> Workload:
     atomics, moved = work.streams.route == ATOMICS, work.requests.global_atomics
     sectors = (atomics * work.streams.load_sectors[..., -1]).sum(axis=-1)
     requests = _at_most(
-        work.requests, hottest_atomics=1, hottest_sector_atomics=1, atomic_sectors=sectors, global_atomics=sectors
+        work.requests,
+        hottest_atomics=1,
+        hottest_sector_atomics=1,
+        atomic_sectors=sectors,
+        atomic_headers=sectors,
+        global_atomics=sectors,
     )
     passes = ("shared_atomics", "shared_ideal_passes", "shared_passes", "shared_passes_narrow", "shared_passes_wide")
     requests = requests._replace(

@@ -43,6 +43,7 @@ def unmerged_shares(
     These are the shares of the writes that arrive on their own, and of the partial ones that are still so then.
     """
     narrowness = np.minimum(1, last.store_requests / np.maximum(store_lines, TINY)) - 1 / WARP_THREADS
+    narrowness = narrowness * (1 - last.interrupted)  # by then the first has left
     # A long run of stores fills the queue, and then the warps take turns.
     stores = np.maximum(1, last.store_requests / warps)
     joining = np.clip(gpu.merging_lines * narrowness * stores**-gpu.merging_stores_exponent, 0, 1)

@@ -23,7 +23,7 @@ from dse.model.pipes import (
     thrashing_cycles,
 )
 from dse.model.traffic import Traffic
-from dse.model.unevenness import held_share, imbalance, tail
+from dse.model.unevenness import fullest_scheduler, held_share, imbalance, tail
 from dse.workload.record import Mix, Path, Requests, Shape, Values
 
 SECTOR_BYTES, INSTRUCTION_BYTES = f32(32), f32(16)
@@ -153,7 +153,8 @@ def _with_others(chain_cycles: Values, others_cycles: Values) -> Values:
 @equation
 def _port_cycles(traffic: Traffic, requests: Requests, gpu: Pipes) -> Values:
     """Requests and written data go up an SM's link to L2, a sector's room at a time, and read data comes down."""
-    sent_cycles = traffic.l2_write_sectors * maximum(ONE, SECTOR_BYTES / gpu.port_bytes_per_clk)
+    sent_sectors = traffic.l2_write_sectors + traffic.l2_write_headers + requests.atomic_headers
+    sent_cycles = sent_sectors * maximum(ONE, SECTOR_BYTES / gpu.port_bytes_per_clk)
     # A request takes one cycle of the link, and data can go while an SM that is slower than that makes the next.
     request_cycles = (traffic.l2_write_lines + traffic.l2_read_lines) * gpu.port_request_cycles
     up_cycles = maximum(sent_cycles + traffic.l2_read_lines * minimum(ONE, gpu.port_request_cycles), request_cycles)
@@ -193,7 +194,8 @@ def demand(
     shape: Shape, mix: Mix, path: Path, requests: Requests, residency: Residency, traffic: Traffic, gpu: Pipes
 ) -> Demand:
     warps = residency.warps
-    requests = requests._replace(l1_passes=requests.l1_passes + traffic.missing_passes)
+    further_passes = traffic.missing_passes + gpu.store_line_passes * traffic.l2_write_lines
+    requests = requests._replace(l1_passes=requests.l1_passes + further_passes)
     sms = cluster_sms(shape, residency.active_blocks, gpu)
     sm_blocks = maximum(ONE, minimum(residency.active_blocks, ceil(shape.blocks / sms)))
     wave_blocks = sm_blocks * sms
@@ -208,7 +210,9 @@ def demand(
     pipes = Busy(*(slowing * cycles for cycles in busy(mix, path, requests, warps, drift, gpu)))
     thrashed_cycles = thrashing_cycles(mix, requests, warps, sm_blocks, full_waves, gpu)
     pipes = pipes._replace(
-        constant=maximum(pipes.constant, thrashed_cycles), loads=maximum(pipes.loads, thrashed_cycles)
+        constant=maximum(pipes.constant, thrashed_cycles),
+        loads=maximum(pipes.loads, thrashed_cycles),
+        math=pipes.math * fullest_scheduler(shape, gpu),
     )
     # Warps that meet at barriers wait together and then queue together, so their own work does not overlap their waits.
     own_warps = where(path.barriers + mix.async_macs > ZERO, warps, ONE)
@@ -266,6 +270,8 @@ def demand(
     tries = ONE + requests.retried_share * further_tries
     sector_atomics = requests.hottest_sector_atomics * (ONE + (gpu.real_atomic_cost - ONE) * requests.real_atomic_share)
     hottest_atomics = maximum(requests.hottest_atomics, sector_atomics)
+    updated_sectors = requests.atomic_sectors + gpu.atomic_request_sectors * requests.global_atomics
+    carried_sectors = gpu.atomic_carrying_cost * (requests.atomic_sectors + requests.atomic_headers)
     fetching_share = minimum(ONE, requests.fetching_atomics / maximum(requests.global_atomics, TINY))
     # An SM's link also stands still while the other SMs have their turns at the slice that all of them read.
     hot_slice_cycles = minimum(sms, shape.blocks) * traffic.hot_slice_cycles
@@ -335,7 +341,7 @@ def demand(
         + gpu.hot_store_cost * requests.hottest_stores
         + gpu.heap_call_atomics * requests.heap_calls,
         atomic_sectors=tries
-        * (requests.atomic_sectors + gpu.atomic_request_sectors * requests.global_atomics)
+        * maximum(updated_sectors, carried_sectors)
         * (ONE + gpu.atomic_fetch_cost * fetching_share),
         flush_share=where(requests.shared_atomics * path.barriers > ZERO, gpu.flush_share, ZERO),
     )

@@ -131,6 +131,7 @@ class Hierarchy:
             "l2_write_sectors": total(has_l2 * asked[STORES]),
             "l2_read_lines": total(has_l2 * sm.read_requests),
             "l2_write_lines": total(has_l2 * store_lines),
+            "l2_write_headers": total(plain * unmerged * partial_lines),
             "l2_read_slots": total(plain * apart_share * read_slots) + refetched,
             "l2_write_slots": total(plain * write_slots),
             "l2_request_slots": total(plain * gpu.l2_request_sectors * lookups),

@@ -85,10 +85,12 @@ class Pipes(NamedTuple):
     uniform_spreading: Values
     first_wave_lost_share: Values
     atomic_request_sectors: Values
+    atomic_carrying_cost: Values
     hot_store_cost: Values
     wave_drift_share: Values
     drifted_constant_miss_cycles: Values
     store_l1_passes: Values
+    store_line_passes: Values
     barrier_block_passes: Values
     memory_slots: Values
     sfu_slots: Values
@@ -157,6 +159,7 @@ class Pipes(NamedTuple):
     tail_deviations: Values
     tail_share: Values
     sm_deviations: Values
+    scheduler_unevenness: Values
     light_together_share: Values
     straggler_delay_share: Values
 

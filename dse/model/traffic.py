@@ -68,6 +68,7 @@ class Traffic(NamedTuple):
     l2_write_sectors: Values
     l2_read_lines: Values  # requests to L2, each for some sectors of one line
     l2_write_lines: Values
+    l2_write_headers: Values  # a write that fills its sectors needs none
     l2_read_slots: Values  # as dear for L2 as so many sectors in whole lines
     l2_write_slots: Values
     l2_request_slots: Values  # of the tags, which reads and writes share

@@ -15,6 +15,12 @@ def held_share(shape: Shape, residency: Residency, gpu: Pipes) -> Values:
 
 
 @equation
+def fullest_scheduler(shape: Shape, gpu: Pipes) -> Values:
+    """Its work over the mean one's. A warp stays with its scheduler, so warps that differ load them unevenly."""
+    return ONE + gpu.scheduler_unevenness * sqrt(maximum(ZERO, shape.exited_share))
+
+
+@equation
 def tail(shape: Shape, gpu: Pipes) -> Values:
     """In latencies of the mean block."""
     return gpu.tail_share * minimum(shape.longest_block - ONE, gpu.tail_deviations * shape.block_spread)

@@ -192,6 +192,7 @@ class Requests(NamedTuple):
     heap_calls: Values = 0.0  # by threads, to `malloc`
     # Global atomics:
     atomic_sectors: Values = 0.0  # operations: one for each sector, or for each lane where they meet on one word
+    atomic_headers: Values = 0.0  # of the packets that take them to L2; that of a lone lane needs none
     fetching_atomics: Values = 0.0  # of `global_atomics`, those whose result is used
     hottest_atomics: Values = 0.0  # of `atomic_sectors`, those on the slice of L2 that the whole grid updates most
     hottest_sector_atomics: Values = 0.0  # and on the sector
@@ -226,6 +227,7 @@ class Streams(NamedTuple):
     store_requests: Values
     partial: Values  # stored sectors that their request fills only in part
     adjoining: Values  # of those, the ones that the same instruction, or the one just before, has written to
+    interrupted: Values  # share of its repeated stores to a sector that have a load or a loop's turn between them
     unfilled: Values  # share of its written sectors that no block completes, so that DRAM has to read them first
     l2_hits: Values  # share of what reaches L2 that is known to hit, which only a profile can say
     strict_waste: Values  # cc 1.0 and 1.1: the bytes of its transactions over those of its sectors; 0 if not known

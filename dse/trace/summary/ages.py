@@ -10,13 +10,13 @@ from dse.workload.record import AGES, KNOTS
 
 compiled = compiler(__file__, record.__file__, codes.__file__, allocates=False)
 
-# A site's curves. The last four are plain counts, in the first knot.
+# A site's curves. The last five are plain counts, in the first knot.
 LOAD_SECTORS, LOAD_PIECES, LOAD_LINES, STORE_SECTORS, STORE_LINES, WAITS = range(6)
-REWRITTEN, FETCHING, FOLLOWING, ADJOINING = range(6, 10)
+REWRITTEN, FETCHING, FOLLOWING, ADJOINING, INTERRUPTED = range(6, 11)
 NEVER = -1e30
 # What is kept for each line: four sectors each of these times; the step and the burst that last touched it, and the
-# words loaded by then; and the adjacent_run that last stored to it
-TOUCHED, STORED, TOUCHED_BEFORE_STEP, STEP, BURST, LOADED, VOLLEY = 0, 4, 8, 12, 13, 14, 15
+# words loaded by then; and the adjacent run and the unbroken run that last stored to it
+TOUCHED, STORED, TOUCHED_BEFORE_STEP, STEP, BURST, LOADED, ADJACENT, UNBROKEN = 0, 4, 8, 12, 13, 14, 15, 16
 
 BURST_WORDS = 24  # that a thread has registers to load ahead of their use
 INTERLEAVED_SHARE = 0.25  # of an SM's warps, those whose bursts pass through L1 together
@@ -65,7 +65,7 @@ def _group_by_line(addresses: np.ndarray, mask: int, lines: np.ndarray, sectors:
 def reuse_ages(*requests: np.ndarray, most_lines: int, histograms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `_add_ages`. Returns the sectors that the block touched, and the row that first touched each."""
     size = max(64, 1 << (2 * most_lines - 1).bit_length())
-    table = np.zeros(size, np.int64), np.empty(size, np.int32), np.empty((most_lines, VOLLEY + 1))
+    table = np.zeros(size, np.int64), np.empty(size, np.int32), np.empty((most_lines, UNBROKEN + 1))
     sectors, rows = np.empty(4 * most_lines, np.int64), np.empty(4 * most_lines, np.int32)
     count = _add_ages(*requests, histograms, (*table, sectors, rows, *np.empty((2, 32), np.int64)))
     return sectors[:count], rows[:count]
@@ -79,6 +79,7 @@ def _add_ages(
     burst: np.ndarray,
     loaded: np.ndarray,
     adjacent_run: np.ndarray,
+    unbroken_run: np.ndarray,
     weight: np.ndarray,
     clock: np.ndarray,
     mask: np.ndarray,
@@ -89,7 +90,8 @@ def _add_ages(
     """Add one block's requests to `histograms[site, curve]`. `clock` is in lifetimes of the block.
 
     A burst is one warp's run of loads, which follow each other sooner than their steps say, and `loaded` the words
-    that a thread has loaded so far. A adjacent_run is a run of stores with nothing between them.
+    that a thread has loaded so far. An adjacent run of stores has nothing between them, and an unbroken one only
+    arithmetic.
     """
     keys, entries, past, first_sectors, first_rows, lines, sectors = room
     known = firsts = 0
@@ -138,12 +140,13 @@ def _add_ages(
                         curves[REWRITTEN, 0] += w
                 if stores:
                     add_distance(curves[STORE_SECTORS], AGES, now - line[STORED + s], w)
-                    if line[VOLLEY] == adjacent_run[row] and line[STORED + s] != NEVER:
-                        curves[ADJOINING, 0] += w
+                    if line[STORED + s] != NEVER:
+                        curves[ADJOINING, 0] += w * (line[ADJACENT] == adjacent_run[row])
+                        curves[INTERRUPTED, 0] += w * (line[UNBROKEN] != unbroken_run[row])
                     line[STORED + s] = now
                 line[TOUCHED + s] = now
             if stores:
-                line[VOLLEY] = adjacent_run[row]
+                line[ADJACENT], line[UNBROKEN] = adjacent_run[row], unbroken_run[row]
         if loads:
             add_distance(curves[WAITS], AGES, now - oldest, w)
     return firsts

@@ -8,7 +8,7 @@ from dse.ptx.codes import LOCK
 from dse.trace.records import Accesses, Trace
 from dse.trace.summary.log import active_lanes, total
 from dse.workload.coalescing import SERIAL_BYTES
-from dse.workload.record import SECTOR_BYTES, WARP_THREADS
+from dse.workload.record import LINE_BYTES, SECTOR_BYTES, WARP_THREADS
 
 SWAP_BYTES = 4  # an atomic on less is a loop that compares and swaps so many
 
@@ -82,6 +82,8 @@ class GlobalAtomics:
         distinct, address = np.unique(address & -SWAP_BYTES, return_inverse=True)
         pairs, lanes = np.unique(row * len(distinct) + address, return_counts=True)
         row, sector = pairs // max(1, len(distinct)), distinct[pairs % max(1, len(distinct))] // SECTOR_BYTES
+        self._headers = _headers(rows, row, sector * SECTOR_BYTES // LINE_BYTES, lanes)
+        self._request_line = trace.ptx_lines[rows.instruction]
         # From here on, one entry for each sector of each request
         opens = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(sector, prepend=-1))
         row, self._sector, self._depth = row[opens], sector[opens], np.maximum.reduceat(lanes, opens)
@@ -101,11 +103,23 @@ class GlobalAtomics:
         shares = operations / max(operations.sum(), 1e-9)
         return self._retries | {
             "atomic_sectors": operations.sum(),
+            "atomic_headers": total(self._headers, ~np.isin(self._request_line, list(merged_lines))),
             "hottest_atomics": on_slice,
             "hottest_sector_atomics": _busiest(self._sector, operations, self._first),
             "real_atomic_share": total(shares, self._is_real),
             "retried_share": total(shares, self._first_tries),
         }
+
+
+def _headers(rows: Accesses, row: np.ndarray, line: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+    """By request, the packets to L2 that carry more than one lane. The arrays are by word of each request.
+
+    A packet takes one lane from each word of a line, so they are as many as the lanes on the second busiest word.
+    """
+    order = np.lexsort((-lanes, line, row))
+    opens = (np.diff(row[order], prepend=-1) | np.diff(line[order], prepend=-1)) != 0
+    second = order[~opens & np.roll(opens, 1)]
+    return rows.weight * np.bincount(row[second], lanes[second], len(rows.weight))
 
 
 def _busiest(place: np.ndarray, cost: np.ndarray, is_first: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from dse.trace.summary.ages import (
     ADJOINING,
     FETCHING,
     FOLLOWING,
+    INTERRUPTED,
     LOAD_LINES,
     LOAD_PIECES,
     LOAD_SECTORS,
@@ -116,8 +117,8 @@ def _reuse_in_blocks(trace: Trace, log: Log) -> tuple[np.ndarray, list[tuple[np.
     rows = log.rows
     stepped = np.diff(rows.step, prepend=-1) != 0
     loaded = np.cumsum(stepped * np.maximum(1, rows.word_bytes // 4), dtype=np.int64)
-    runs = _bursts(trace, rows, stepped), loaded, _adjacent_runs(rows, stepped)
-    histograms = np.zeros((len(log.first_rows), ADJOINING + 1, KNOTS))
+    runs = _bursts(trace, rows, stepped), loaded, _adjacent_runs(rows, stepped), _unbroken_runs(rows, stepped)
+    histograms = np.zeros((len(log.first_rows), INTERRUPTED + 1, KNOTS))
     first_touches = []
     for sample in range(len(trace.samples)):
         at = slice(*np.searchsorted(log.sample, [sample, sample + 1]))
@@ -150,6 +151,12 @@ def _adjacent_runs(rows: Accesses, stepped: np.ndarray) -> np.ndarray:
     """A number for each run of accesses that are next to each other in the code."""
     apart = np.diff(rows.instruction, prepend=0)
     return np.cumsum(stepped & ((apart < 1) | (apart > ADJACENT_INSTRUCTIONS)))
+
+
+def _unbroken_runs(rows: Accesses, stepped: np.ndarray) -> np.ndarray:
+    """A number for each run of stores, which ends at a loop's turn or a load that the assembler cannot move up."""
+    may_alias = (rows.kind != STORE) & (rows.kind != READ_ONLY_LOAD)
+    return np.cumsum(stepped & (may_alias | (np.diff(rows.instruction, prepend=0) < 1)))
 
 
 def _routes(spaces: np.ndarray, kinds: np.ndarray) -> np.ndarray:
@@ -324,6 +331,7 @@ def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) 
         "store_requests": weight[stores].sum(),
         "partial": total(weight[stores], rules.partial_sectors[stores]),
         "adjoining": min(curves[ADJOINING, 0], total(weight[stores], rules.partial_sectors[stores])),
+        "interrupted": min(1, curves[INTERRUPTED, 0] / max(curves[STORE_SECTORS, 0] - curves[STORE_SECTORS, -1], 1e-9)),
         "unfilled": 0.0 if curves[LOAD_SECTORS, 0] else _unfilled_share(log, stores, filled_share),
         "load_sectors": curves[LOAD_SECTORS],
         "load_pieces": curves[LOAD_PIECES],

@@ -33,6 +33,19 @@ __global__ void fields(float* out) {
     out[2 * THREAD + 1] = 2;
 }
 
+__global__ void spaced_fields(const float* in, float* out, int way, int fields) {
+    if (way == 0) {
+        out[2 * THREAD] = 1;
+        out[2 * THREAD + 1] = sqrtf(THREAD);
+    } else if (way == 1) {
+        out[2 * THREAD] = 1;
+        out[2 * THREAD + 1] = in[THREAD];
+    } else {
+#pragma unroll 1
+        for (int field = 0; field < fields; field++) out[2 * THREAD + field] = 1;
+    }
+}
+
 __global__ void columns(const float* in, float* out) {
     float sum = 0;
 #pragma unroll 1

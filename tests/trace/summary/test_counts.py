@@ -103,6 +103,16 @@ def test_atomics_queue_on_one_word_but_not_on_one_sector(keys, operations, hotte
     assert (requests.atomic_sectors, requests.hottest_atomics) == (operations, hottest)
 
 
+# A packet takes one lane from each word of a line, and needs a header if that makes two or more.
+@pytest.mark.parametrize(
+    ("keys", "headers"),
+    [("0", 0), ("i % 32 * 32", 0), ("i", 1), ("i % 32 * 8", 8), ("i % 8", 4), ("i % 32 // 29", 3), ("i % 2 * 32", 0)],
+)
+def test_atomics_go_to_l2_in_packets(keys, headers):
+    requests = traced("count", Buffer("i32", 2**15, keys), Buffer("i32", 2**15)).workload.requests
+    assert requests.atomic_headers == headers
+
+
 def test_an_asynchronous_copy_is_a_whole_load_and_a_whole_store():
     work = traced("copy_async", FLOATS, FLOATS, 0, 0).workload
     assert work.streams.load_sectors[:, 0].sum() == 16
@@ -135,6 +145,14 @@ def test_an_atomic_fetches_only_if_its_result_is_used():
 def test_the_second_field_of_a_pair_joins_the_sectors_of_the_first():
     streams = traced("fields", FLOATS).workload.streams
     assert (streams.partial.sum(), streams.adjoining.sum()) == (16, 8)
+
+
+@pytest.mark.parametrize(("way", "interrupted"), [(0, 0), (1, 1), (2, 1)], ids=["arithmetic", "load", "loop"])
+def test_fields_reach_l2_apart_if_a_load_or_a_loop_lies_between(way, interrupted):
+    built = traced("spaced_fields", FLOATS, FLOATS, way, 2)
+    assert built.workload.streams.interrupted.max() == interrupted
+    # Each of two stores fills half of every sector of two lines.
+    assert (traffic(built).l2_write_headers == pytest.approx(4)) == interrupted
 
 
 def test_each_missing_sector_of_a_resident_line_is_a_request():
