@@ -1,11 +1,10 @@
 """The loss, and the search for the figures that make it least."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
 import polars as pl
-from scipy.optimize import least_squares
 
 from dse.fit.parameters import Parameter
 from dse.fit.predictor import Predictor, Settings
@@ -28,7 +27,8 @@ RATIO_WEIGHT = 1.0  # of the ratios between one problem's configurations, beside
 NOISE = 0.02  # errors below this count as their square,
 OUTLYING = 0.3  # and above this as their logarithm: they come from what the model lacks, which no constant mends
 _STEP = 2e-3  # of a figure's range; float32 times show no smaller one
-_MOST_STEPS = 40
+_MOST_STEPS, _LEAST_GAIN = 40, 3e-4
+_DAMPINGS, _LENGTHS = 10.0 ** np.arange(-6, 1), (0.3, 1, 1.6, 2.5, 4)
 
 
 class Residuals(Protocol):
@@ -80,12 +80,33 @@ def solve(
     def residuals(shares: np.ndarray) -> np.ndarray:
         return loss.residuals(settings(shares), loss.weights * counted)
 
-    def derivatives(shares: np.ndarray) -> np.ndarray:
-        here, steps = residuals(shares), np.where(shares > 0.5, -_STEP, _STEP)
-        return np.array([(residuals(shares + move) - here) / move.sum() for move in np.diag(steps)]).T
-
     first = (np.array([start[parameter] for parameter in parameters]) - low) / (high - low)
-    first = first.clip(1e-3, 1 - 1e-3)
-    # The figures differ a thousandfold in what they earn, and unscaled the search stalls on those that earn most.
-    found = least_squares(residuals, first, derivatives, (0, 1), ftol=2e-4, x_scale="jac", max_nfev=_MOST_STEPS)
-    return settings(found.x)
+    return settings(_least_squares(residuals, first.clip(0, 1)))
+
+
+def _least_squares(residuals: Callable[[np.ndarray], np.ndarray], shares: np.ndarray) -> np.ndarray:
+    """Levenberg and Marquardt's search between 0 and 1, which tries several moves for each dear set of derivatives.
+
+    The model's corners make SciPy's shrink its trust region, and stop with 1 % of the loss still to gain.
+    """
+
+    def best_of(moves: Iterable[np.ndarray]) -> tuple[float, np.ndarray]:
+        tried = ((float(np.square(residuals((shares + move).clip(0, 1))).sum()), move) for move in moves)
+        return min(tried, key=lambda outcome: outcome[0])
+
+    for _ in range(_MOST_STEPS):
+        here, steps = residuals(shares), np.where(shares > 0.5, -_STEP, _STEP)
+        slopes = np.array([(residuals(shares + move) - here) / move.sum() for move in np.diag(steps)])
+        gradient = slopes @ here
+        is_free = np.where(gradient > 0, shares > 0, shares < 1)
+        if not gradient[is_free].any():
+            break
+        curvature = slopes @ slopes.T * np.outer(is_free, is_free)
+        damper = np.eye(len(shares)) * curvature.diagonal().mean()
+        _, move = best_of(np.linalg.solve(curvature + each * damper, -gradient * is_free) for each in _DAMPINGS)
+        loss, move = best_of(length * move for length in _LENGTHS)
+        gain = 1 - loss / (here @ here)
+        shares = (shares + move * (gain > 0)).clip(0, 1)
+        if gain < _LEAST_GAIN:
+            break
+    return shares

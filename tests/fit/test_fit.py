@@ -40,6 +40,11 @@ def test_planted_figures_are_found():
     assert (found[COST], found[DRAIN]) == pytest.approx((1.2, 0.4), rel=0.02)
 
 
+def test_a_figure_stays_within_its_bounds():
+    found = solve(timed(SHIPPED | {COST: COST.bounds[1] + 0.1}), [COST], SHIPPED)
+    assert found[COST] == pytest.approx(COST.bounds[1])
+
+
 def test_a_kernel_that_is_left_out_does_not_move_its_own_prediction():
     planted = SHIPPED | {COST: 1.1}
     unseen = assess.cross_validated(timed(planted, slower=1.25), [COST], SHIPPED, folds=None)
