@@ -26,8 +26,9 @@ _CHOICE = pl.when(pl.col("group").is_in(["hopper", "corpus", "triton", "asynchro
 RATIO_WEIGHT = 1.0  # of the ratios between one problem's configurations, beside the times themselves
 NOISE = 0.02  # errors below this count as their square,
 OUTLYING = 0.3  # and above this as their logarithm: they come from what the model lacks, which no constant mends
-_STEP = 2e-3  # of a figure's range; float32 times show no smaller one
-_MOST_STEPS, _LEAST_GAIN = 40, 3e-4
+# Of a figure's range, for derivatives. The first sees past the model's corners; float32 shows none below the second.
+_STEPS = 3e-2, 2e-3
+_MOST_MOVES, _LEAST_GAIN = 40, 3e-4
 _DAMPINGS, _LENGTHS = 10.0 ** np.arange(-6, 1), (0.3, 1, 1.6, 2.5, 4)
 
 
@@ -80,11 +81,13 @@ def solve(
     def residuals(shares: np.ndarray) -> np.ndarray:
         return loss.residuals(settings(shares), loss.weights * counted)
 
-    first = (np.array([start[parameter] for parameter in parameters]) - low) / (high - low)
-    return settings(_least_squares(residuals, first.clip(0, 1)))
+    shares = (np.array([start[parameter] for parameter in parameters]) - low) / (high - low)
+    for step in _STEPS:
+        shares = _least_squares(residuals, shares.clip(0, 1), step)
+    return settings(shares)
 
 
-def _least_squares(residuals: Callable[[np.ndarray], np.ndarray], shares: np.ndarray) -> np.ndarray:
+def _least_squares(residuals: Callable[[np.ndarray], np.ndarray], shares: np.ndarray, step: float) -> np.ndarray:
     """Levenberg and Marquardt's search between 0 and 1, which tries several moves for each dear set of derivatives.
 
     The model's corners make SciPy's shrink its trust region, and stop with 1 % of the loss still to gain.
@@ -94,8 +97,8 @@ def _least_squares(residuals: Callable[[np.ndarray], np.ndarray], shares: np.nda
         tried = ((float(np.square(residuals((shares + move).clip(0, 1))).sum()), move) for move in moves)
         return min(tried, key=lambda outcome: outcome[0])
 
-    for _ in range(_MOST_STEPS):
-        here, steps = residuals(shares), np.where(shares > 0.5, -_STEP, _STEP)
+    for _ in range(_MOST_MOVES):
+        here, steps = residuals(shares), np.where(shares > 0.5, -step, step)
         slopes = np.array([(residuals(shares + move) - here) / move.sum() for move in np.diag(steps)])
         gradient = slopes @ here
         is_free = np.where(gradient > 0, shares > 0, shares < 1)

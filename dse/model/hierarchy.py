@@ -63,7 +63,6 @@ class BeyondL2(NamedTuple):
     write_bytes: np.ndarray
     missed_sectors: np.ndarray
     awaited: np.ndarray  # the sectors and lines of the rounds that wait for DRAM, and those rounds
-    unanswered_rounds: np.ndarray  # of those rounds, the ones that no part of L2 can answer
     far_share: np.ndarray  # of the reads, those that one part of L2 lacks
 
 
@@ -144,8 +143,7 @@ class Hierarchy:
             "dram_rounds": dram_rounds,
             "l2_latencies": arrivals.l2_latencies(l2_rounds, l1_misses, warps, barriers, gpu),
             "dram_latencies": arrivals.dram_latencies(dram_rounds, *awaited, warps, loads_in_round, gpu),
-            # A straggler ran last in the launch before, so its own part of L2 has what either has.
-            "new_dram_share": np.minimum(1, total(l2.unanswered_rounds) / np.maximum(total(s.waits), TINY)),
+            "new_dram_share": np.minimum(1, total(l2.awaited[WAITS]) / np.maximum(total(s.waits), TINY)),
             "crowded_share": self._crowded_share(),
             "l1_hit_rate": _hit_rate(l1_misses, total(asked[SECTORS])),
             "l2_hit_rate": _hit_rate(total(l2.missed_sectors), l1_misses),
@@ -227,7 +225,7 @@ class Hierarchy:
         # A part drops its copies of the other's data first, so they are lost sooner than the data itself.
         widely_read = np.maximum(s.draws_from == FROM_POOL, 1 - s.new_sectors) * (asked[SECTORS] > 0)
         near_copies = PRIVATE_COPIES + (gpu.l2_partitions - PRIVATE_COPIES) * widely_read
-        far = self._l2_misses(used * (further_parts > 0) * near_copies, WAITS + 1)
+        far = self._l2_misses(used * (further_parts > 0) * near_copies, LINES + 1)
 
         by_piece = gpu.dram_access_bytes > SECTOR_BYTES
         read_bytes = np.where(by_piece, missed[PIECES] * PIECE_BYTES, missed[SECTORS] * SECTOR_BYTES)
@@ -245,15 +243,13 @@ class Hierarchy:
         own_rounds = np.minimum(awaited[WAITS], missed[SECTORS] * s.waits / np.maximum(s.load_sectors, TINY))
         spared_rounds = (s.draws_from == IN_ORDER) * (1 - gpu.leading_share) * (awaited[WAITS] - own_rounds)
         awaited = _with_waits(awaited, awaited[WAITS] - spared_rounds)
-        unanswered_rounds = awaited[WAITS]
-        awaited = awaited + gpu.far_hit_share * np.maximum(0, np.minimum(sm.missed, far) - awaited)
         far_requests = np.maximum(far[LINES], far[SECTORS] * asked[LINES] / np.maximum(asked[SECTORS], TINY))
         far_share = np.minimum(1, far_requests / np.maximum(sm.read_requests, TINY))
 
-        l2 = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, unanswered_rounds, far_share)
+        l2 = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, far_share)
         if not self.has_l2.all():
             direct_bytes = sm.read_sectors * SECTOR_BYTES, asked[STORES] * SECTOR_BYTES
-            direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, sm.missed[WAITS], 0 * far_share)
+            direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, 0 * far_share)
             l2 = BeyondL2(*(np.where(self.has_l2, *either) for either in zip(l2, direct, strict=True)))
         if (gpu.coalescing > HALFWARP_SEGMENTS).all():
             return l2

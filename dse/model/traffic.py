@@ -37,7 +37,6 @@ class Caches(NamedTuple):
     l2_unevenness: Values
     l2_usable_share: Values
     written_copy_share: Values
-    far_hit_share: Values
     far_request_cost: Values
     leading_share: Values
     lone_write_cost: Values
