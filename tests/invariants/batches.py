@@ -181,7 +181,9 @@ def _as_if_traced(work, rng):
         lock_share=share(),
         contenders_per_block=share() * octaves(rng, 0, 5),
         own_contenders=share() * octaves(rng, 0, 5),
+        atomic_headers=share() * requests.atomic_sectors,
     )
+    streams = changed(streams, interrupted=share()[:, None] * (streams.store_requests > 0))
     return Workload(shape, mix, path, requests, streams)
 
 
@@ -261,5 +263,7 @@ def fewer_transactions(rng):
     varied = {"space": str(rng.choice(["global", "shared"])), "kind": str(rng.choice(["load", "store"])), "count": 8}
     # The rule of cc 1.2 shrinks a transaction that serves one lane, so stride 32 moves half the bytes of stride 16.
     wider = rng.integers(1, np.where(gpu["coalescing"] == HALFWARP_SEGMENTS, 5, 6))
-    lists = ([*kernels.counts["accesses"], varied | {"stride": 2**power}] for power in (wider, rng.integers(wider)))
+    # A lone lane has one transaction at any stride, and a narrower one only crowds them into fewer slices of L2.
+    narrower = np.where(kernels.shape["threads"] > 1, rng.integers(wider), wider)
+    lists = ([*kernels.counts["accesses"], varied | {"stride": 2**power}] for power in (wider, narrower))
     return _pair(gpu, *(kernels.work(accesses=accesses) for accesses in lists))
