@@ -61,7 +61,6 @@ class BeyondSm(NamedTuple):
 class BeyondL2(NamedTuple):
     read_bytes: np.ndarray
     write_bytes: np.ndarray
-    missed_sectors: np.ndarray
     awaited: np.ndarray  # the sectors and lines of the rounds that wait for DRAM, and those rounds
     far_share: np.ndarray  # of the reads, those that one part of L2 lacks
 
@@ -146,7 +145,7 @@ class Hierarchy:
             "new_dram_share": np.minimum(1, total(l2.awaited[WAITS]) / np.maximum(total(s.waits), TINY)),
             "crowded_share": self._crowded_share(),
             "l1_hit_rate": _hit_rate(l1_misses, total(asked[SECTORS])),
-            "l2_hit_rate": _hit_rate(total(l2.missed_sectors), l1_misses),
+            "l2_hit_rate": _hit_rate(total(l2.awaited[SECTORS]), l1_misses),
         }
         return Traffic(**{name: _float32(values) for name, values in totals.items()})
 
@@ -238,7 +237,6 @@ class Hierarchy:
         read_bytes = np.minimum(read_bytes, sm.read_sectors * gpu.dram_access_bytes) + fill_bytes
 
         awaited = np.minimum(missed[: WAITS + 1], sm.missed)
-        missed_sectors = awaited[SECTORS]
         # By the rounds for each first touch, which no cache changes: those for each miss of L1 may rise as it grows.
         own_rounds = np.minimum(awaited[WAITS], missed[SECTORS] * s.waits / np.maximum(s.load_sectors, TINY))
         spared_rounds = (s.draws_from == IN_ORDER) * (1 - gpu.leading_share) * (awaited[WAITS] - own_rounds)
@@ -246,10 +244,10 @@ class Hierarchy:
         far_requests = np.maximum(far[LINES], far[SECTORS] * asked[LINES] / np.maximum(asked[SECTORS], TINY))
         far_share = np.minimum(1, far_requests / np.maximum(sm.read_requests, TINY))
 
-        l2 = BeyondL2(read_bytes, write_bytes, missed_sectors, awaited, far_share)
+        l2 = BeyondL2(read_bytes, write_bytes, awaited, far_share)
         if not self.has_l2.all():
             direct_bytes = sm.read_sectors * SECTOR_BYTES, asked[STORES] * SECTOR_BYTES
-            direct = BeyondL2(*direct_bytes, sm.missed[SECTORS], sm.missed, 0 * far_share)
+            direct = BeyondL2(*direct_bytes, sm.missed, 0 * far_share)
             l2 = BeyondL2(*(np.where(self.has_l2, *either) for either in zip(l2, direct, strict=True)))
         if (gpu.coalescing > HALFWARP_SEGMENTS).all():
             return l2
@@ -262,7 +260,7 @@ class Hierarchy:
         # What L2 has lost and fetches again comes in as many pieces as each request has.
         pieces_in_line = asked[PIECES] / np.maximum(asked[LINES], TINY)
         lone_share = self.has_l2 * np.clip(2 - pieces_in_line, 0, 1)
-        read_again = _again(l2.missed_sectors, s.load_sectors)
+        read_again = _again(l2.awaited[SECTORS], s.load_sectors)
         written_again = _again(l2.write_bytes / SECTOR_BYTES, s.store_sectors)
         # L2 gathers the pieces of a line that is only written.
         scattered = np.maximum(s.scattered, arrivals.split_share(s, self.gpu) * (asked[SECTORS] > 0))
