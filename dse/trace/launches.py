@@ -59,6 +59,7 @@ def trace_launch(module: Module, entry: str, launch: Launch) -> Trace:
     run = sampling.take_run(runner, samples[0], launch.grid)
     trace = _trace(runner, census, launch.grid, samples)
     trace = replace(trace, companions=sampling.take_companions(runner, samples[0].index, launch.grid, census))
+    trace = replace(trace, crowds=sampling.take_crowds(runner, samples[0], neighbours, launch.grid))
     ran = (instruction for instruction, count in zip(program.instructions, trace.warp_counts, strict=True) if count)
     runner.caveats += filter(None, map(_caveat, ran))
     if runner.is_steered_by(c.SHARED) and _of_kind(program, c.SIGNAL).any():

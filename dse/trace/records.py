@@ -38,6 +38,7 @@ class Accesses(NamedTuple):
 class BlockSample:
     index: tuple[int, int, int]
     accesses: Accesses
+    effort: int = 0
 
 
 class Retry(NamedTuple):
@@ -84,6 +85,16 @@ class SlowPath(NamedTuple):
     on_path: float  # the times that the slowest warp does
 
 
+@dataclass(frozen=True)
+class Crowd:
+    """Blocks that are spread evenly over a stretch of the grid, in launch order."""
+
+    count: int
+    stretch: float
+    block: np.ndarray  # of each request, from 0
+    accesses: Accesses
+
+
 class Run(NamedTuple):
     """How consecutive blocks begin: a row for each request."""
 
@@ -120,6 +131,7 @@ class Trace:
     texture_shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)  # by buffer, in texels, the width first
     run: Run = NO_RUN  # if the block's index is divided or looked up
     companions: tuple[BlockSample, ...] = ()  # if data steers it: blocks that may share an SM with the first sample
+    crowds: tuple[Crowd, ...] = ()  # if it gathers or scatters: from consecutive blocks to some of the whole grid
     match_values: float = 1.0  # the distinct values in a warp at a `match`, on average
     notes: dict[int, Note] = field(default_factory=dict)  # by line of the PTX
     rings: dict[int, Ring] = field(default_factory=dict)  # by the line of the wait

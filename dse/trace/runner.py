@@ -102,7 +102,7 @@ class Runner:
         self.state["last_step"] = last_step
         sites = self.log.sites
         sites[:] = 0
-        self._run(mode, index[np.newaxis], _NO_LIMIT)
+        effort = int(self._run(mode, index[np.newaxis], _NO_LIMIT).outcomes["effort"][0])
         self.state["last_step"] = 0
         rows = self.log.rows[: self.state["rows"]]
         weight = rows["weight"].copy()
@@ -118,7 +118,7 @@ class Runner:
             **{name: rows[name].copy() for name in ("space", "kind", "word_bytes", "warp", "step", "clock", "mask")},
         )
         x, y, z = index.tolist()
-        return BlockSample((x, y, z), accesses)
+        return BlockSample((x, y, z), accesses, effort)
 
     def follow(self, index: tuple[int, int, int], toggles: np.ndarray) -> None:
         """Runs a block with all its operations, as far as a small budget goes. The runner is then used up."""

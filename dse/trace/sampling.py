@@ -10,9 +10,10 @@ from dse.ptx.codes import STORE
 from dse.ptx.lowering.program import Program
 from dse.trace.interpreter.state import PREVIEWING, WARPS
 from dse.trace.rare import rare_places
-from dse.trace.records import GLOBAL_SPACE, NO_RUN, Accesses, BlockSample, Run
+from dse.trace.records import GLOBAL_SPACE, NO_RUN, Accesses, BlockSample, Crowd, Run
 from dse.trace.runner import Counted, Runner
 from dse.trace.summary.log import active_lanes, first_lanes
+from dse.trace.summary.shifts import scattered_buffers
 from dse.workload.record import LINE_BYTES
 
 MAX_COUNTED = 512
@@ -24,6 +25,9 @@ _MOST_SHIFTS = 16  # between two blocks' requests; more are those of a gather
 _MANY_BLOCKS = 32
 _RUN_BLOCKS = 49  # so that groups of any size that divides 48 are seen in their true proportion
 _COMPANIONS = 37, 101, 229  # blocks after the first sample: no neighbours of it, but in the same wave
+_CROWDS = 3  # of consecutive blocks, of the whole grid, and of a stretch between the two
+_FEWEST_IN_CROWD, _MOST_IN_CROWD, _CROWD_ROWS = 8, 128, 16_000
+_SMALL_BUFFER_BYTES = 1 << 16  # the samples cover it
 _STANDARD_ERROR = 0.002  # of the mean work, at which counting more blocks stops
 # Efforts, which are about 10 ns each.
 _SEARCH_EFFORT = 200_000  # to look for blocks that differ from the first few
@@ -32,6 +36,7 @@ _HEAVY_EFFORT = 40_000_000  # if they are so heavy that the last gives fewer tha
 _SAMPLES_EFFORT = 600_000  # beyond two samples
 _RUN_EFFORT = 4_000_000
 _COMPANION_EFFORT = 1_000_000  # of each
+_CROWD_EFFORT = 2_000_000  # of each
 _LAUNCH_EFFORT = 150_000_000  # beyond this, only what cannot be done without
 _SURVEY_EFFORT = 400_000_000  # to count every block, where the data has rare values
 _DOUBTFUL_SURVEY_EFFORT = 30_000_000  # and where it has none, but keeps the sampled blocks from a loop
@@ -79,6 +84,11 @@ def spread(grid: Grid) -> np.ndarray:
 def ends(grid: Grid) -> np.ndarray:
     """The first and the last block. Kernels often single them out, so each stands only for itself."""
     return np.array([(0, 0, 0), np.array(grid) - 1][: math.prod(grid)])
+
+
+def _indices(numbers: np.ndarray, grid: Grid) -> np.ndarray:
+    """Of the blocks at these places in launch order."""
+    return np.array(np.unravel_index(numbers, grid[::-1])).T[:, ::-1]
 
 
 def _joined(*parts: Counted) -> Counted:
@@ -160,7 +170,7 @@ def _survey(runner: Runner, grid: Grid, sample: Counted) -> Counted | None:
     numbers = np.clip((places * blocks).astype(np.int64)[:, np.newaxis] + (0, -1, 1), 0, blocks - 1).ravel()
     numbers = numbers[np.sort(np.unique(numbers, return_index=True)[1])]
     numbers = numbers[~np.isin(numbers, np.ravel_multi_index(tuple(sample.indices.T[::-1]), grid[::-1]))]
-    found = runner.count(np.array(np.unravel_index(numbers, grid[::-1])).T[:, ::-1], _HEAVY_EFFORT)
+    found = runner.count(_indices(numbers, grid), _HEAVY_EFFORT)
     paths = np.append(found.outcomes["path"], sample.outcomes["path"])
     if paths.max() <= _STRAGGLER * np.median(sample.outcomes["path"]):
         runner.caveats.append(_UNSEEN)
@@ -256,7 +266,35 @@ def take_companions(runner: Runner, typical: Grid, grid: Grid, census: Census) -
         return ()
     way = 1 if first + max(_COMPANIONS) < blocks else -1
     numbers = (first + way * np.array(_COMPANIONS)) % blocks
-    return tuple(map(runner.sample, np.array(np.unravel_index(numbers, grid[::-1])).T[:, ::-1]))
+    return tuple(map(runner.sample, _indices(numbers, grid)))
+
+
+def take_crowds(
+    runner: Runner, typical: BlockSample, neighbours: tuple[BlockSample, ...], grid: Grid
+) -> tuple[Crowd, ...]:
+    """Where lanes go their own ways through a large buffer, it takes many blocks to show how much of it they use."""
+    sizes, blocks = runner.buffer_bytes(), math.prod(grid)
+    if runner.effort > _LAUNCH_EFFORT or not any(
+        0 <= buffer < len(sizes) and sizes[buffer] > _SMALL_BUFFER_BYTES
+        for buffer in scattered_buffers(typical, neighbours)
+    ):
+        return ()
+    count = int(min(_MOST_IN_CROWD, _CROWD_EFFORT / typical.effort, _CROWD_ROWS / len(typical.accesses.mask)))
+    count, crowds = (blocks, 1) if blocks <= _CROWDS * count else (count, _CROWDS)
+    if count < _FEWEST_IN_CROWD:
+        return ()
+    centre, found = np.ravel_multi_index(typical.index[::-1], grid[::-1]), list[Crowd]()
+    limit = runner.effort + 2 * _CROWDS * _CROWD_EFFORT  # others may be far heavier than the typical one
+    # Each lies anywhere in the middle half of its place, so that they do not all fall on one column of the grid.
+    places = np.arange(count) + 0.25 + 0.5 * np.random.default_rng(0).random(count)
+    for stretch in np.geomspace(count, blocks, crowds):
+        numbers = int(np.clip(centre - stretch / 2, 0, blocks - stretch)) + (places * stretch / count).astype(np.int64)
+        logs = [runner.sample(index).accesses for index in _indices(numbers, grid) if runner.effort < limit]
+        if len(logs) < count:
+            break
+        block = np.repeat(np.arange(count), [len(each.mask) for each in logs])
+        found.append(Crowd(count, stretch, block, Accesses(*map(np.concatenate, zip(*logs, strict=True)))))
+    return tuple(found)
 
 
 def take_run(runner: Runner, typical: BlockSample, grid: Grid) -> Run:

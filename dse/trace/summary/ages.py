@@ -1,5 +1,7 @@
 """Reuse inside a block: how long ago each sector, piece and line that a request touches was last touched."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dse.jit import compiler
@@ -20,6 +22,14 @@ TOUCHED, STORED, TOUCHED_BEFORE_STEP, STEP, BURST, LOADED, ADJACENT, UNBROKEN = 
 
 BURST_WORDS = 24  # that a thread has registers to load ahead of their use
 INTERLEAVED_SHARE = 0.25  # of an SM's warps, those whose bursts pass through L1 together
+
+
+class Loaded(NamedTuple):
+    """Each sector of each load."""
+
+    rows: np.ndarray
+    sectors: np.ndarray
+    ages: np.ndarray  # before the load's step
 
 
 @compiled
@@ -62,13 +72,14 @@ def _group_by_line(addresses: np.ndarray, mask: int, lines: np.ndarray, sectors:
     return count
 
 
-def reuse_ages(*requests: np.ndarray, most_lines: int, histograms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `_add_ages`. Returns the sectors that the block touched, and the row that first touched each."""
+def reuse_ages(*requests: np.ndarray, most_lines: int, histograms: np.ndarray) -> tuple[np.ndarray, np.ndarray, Loaded]:
+    """As `_add_ages`. Returns the sectors that the block touched, the row that first touched each, and all loads."""
     size = max(64, 1 << (2 * most_lines - 1).bit_length())
     table = np.zeros(size, np.int64), np.empty(size, np.int32), np.empty((most_lines, UNBROKEN + 1))
     sectors, rows = np.empty(4 * most_lines, np.int64), np.empty(4 * most_lines, np.int32)
-    count = _add_ages(*requests, histograms, (*table, sectors, rows, *np.empty((2, 32), np.int64)))
-    return sectors[:count], rows[:count]
+    loaded = np.empty_like(rows), np.empty_like(sectors), np.empty(4 * most_lines, np.float32)
+    firsts, loads = _add_ages(*requests, histograms, (*table, sectors, rows, *loaded, *np.empty((2, 32), np.int64)))
+    return sectors[:firsts], rows[:firsts], Loaded(*(column[:loads] for column in loaded))
 
 
 @compiled
@@ -87,15 +98,15 @@ def _add_ages(
     addresses: np.ndarray,
     histograms: np.ndarray,
     room: tuple[np.ndarray, ...],
-) -> int:
+) -> tuple[int, int]:
     """Add one block's requests to `histograms[site, curve]`. `clock` is in lifetimes of the block.
 
     A burst is one warp's run of loads, which follow each other sooner than their steps say, and `loaded` the words
     that a thread has loaded so far. An adjacent run of stores has nothing between them, and an unbroken one only
     arithmetic. In `step_weight` the warps of a step count as one, since the slowest warp is in every step.
     """
-    keys, entries, past, first_sectors, first_rows, lines, sectors = room
-    known = firsts = 0
+    keys, entries, past, first_sectors, first_rows, load_rows, load_sectors, load_ages, lines, sectors = room
+    known = firsts = noted = 0
     for row in range(len(site)):
         now, w, curves = clock[row], weight[row], histograms[site[row]]
         loads, stores = kind[row] != STORE, kind[row] == STORE or kind[row] == ATOMIC
@@ -137,6 +148,8 @@ def _add_ages(
                 if loads:
                     add_distance(curves[LOAD_SECTORS], AGES, now - line[TOUCHED + s], w)
                     oldest = min(oldest, line[TOUCHED_BEFORE_STEP + s])
+                    load_rows[noted], load_sectors[noted] = row, 4 * lines[at] + s
+                    load_ages[noted], noted = now - line[TOUCHED_BEFORE_STEP + s], noted + 1
                     if line[STORED + s] == line[TOUCHED + s] != NEVER:
                         curves[REWRITTEN, 0] += w
                 if stores:
@@ -150,4 +163,4 @@ def _add_ages(
                 line[ADJACENT], line[UNBROKEN] = adjacent_run[row], unbroken_run[row]
         if loads:
             add_distance(curves[WAITS], AGES, now - oldest, step_weight[row])
-    return firsts
+    return firsts, noted

@@ -4,6 +4,7 @@ import numpy as np
 
 from dse.ptx.codes import STORE
 from dse.trace.records import Execution, Trace
+from dse.trace.summary.joint_misses import joint_chances
 from dse.trace.summary.log import Log, total
 from dse.trace.summary.streams import Locality
 from dse.workload.record import (
@@ -49,13 +50,15 @@ def with_waits(streams: Streams, locality: Locality, loads: LoadsByLine, executi
 
     order = np.argsort(-streams.new_sectors[:, FAR_KNOT], kind="stable")
     waits = np.zeros_like(streams.waits)
-    for times, lines in execution.rounds if loads else ():
-        missing = np.zeros_like(waits)
-        for line in lines:
+    chances, joint = joint_chances(locality.trips, execution.rounds, order)
+    for number, (times, lines) in enumerate(execution.rounds if loads else ()):
+        missing = chances[number]
+        for line in (line for line in lines if (number, line) not in joint):
             # The assembler may have moved a load, or the samples missed it; the nearest traced one stands in.
             traced = line if line in loads else min(loads, key=lambda other: abs(other - line))
             for stream, chance in loads[traced]:
                 missing[stream] += chance
+        missing[: len(locality.sharing)] *= locality.real_miss_shares
         waits[order] += times * np.diff(np.minimum(1, np.cumsum(missing[order], axis=0)), axis=0, prepend=0)
 
     whole_blocks = np.ones_like(waits)

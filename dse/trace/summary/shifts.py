@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from dse.trace.records import LOCAL_SPACE, Accesses, Trace
+from dse.trace.records import BUFFER_SHIFT, LOCAL_SPACE, Accesses, BlockSample, Trace
 from dse.trace.summary.groups import find_groups
 from dse.trace.summary.log import Log, active_lanes, first_lanes, select
 from dse.workload.record import LINE_BYTES, WARP_THREADS
@@ -39,6 +39,13 @@ def find_shifts(trace: Trace, log: Log) -> list[Shift]:
         return known[min(kin, key=lambda other: abs(other - site))] if kin else None
 
     return [known[site] if site in known else nearest_known(site) for site in range(len(log.first_rows))]
+
+
+def scattered_buffers(block: BlockSample, neighbours: tuple[BlockSample, ...]) -> set[int]:
+    """Those in which some site's lanes do not move together."""
+    home, *others = (_first_steps(each.accesses, np.flatnonzero(each.accesses.mask)) for each in (block, *neighbours))
+    moves = ((here, _moves(here, there.get(instruction))) for instruction, here in home.items() for there in others)
+    return {int(here.max() >> BUFFER_SHIFT) - 1 for here, lanes in moves if len(lanes) and _usual_move(lanes) is None}
 
 
 def joined(trace: Trace, log: Log, keys: list[Key]) -> list[Key]:
@@ -87,11 +94,14 @@ def _moves(here: np.ndarray | None, there: np.ndarray | None) -> np.ndarray:
 def _shift(steps: list[np.ndarray], moves: list[np.ndarray]) -> Shift:
     shift = np.zeros(3, np.int64)
     for step, lanes in zip(steps, moves, strict=True):
-        usual = lanes[0]
-        if (lanes != usual).any():
-            values, counts = np.unique(lanes, return_counts=True)
-            if counts.max() <= max(1, AGREEING_LANES * len(lanes)):
-                return None
-            usual = values[counts.argmax()]
+        if (usual := _usual_move(lanes)) is None:
+            return None
         shift += step * usual
     return tuple(shift.tolist())
+
+
+def _usual_move(lanes: np.ndarray) -> int | None:
+    if (lanes == lanes[0]).all():
+        return int(lanes[0])
+    values, counts = np.unique(lanes, return_counts=True)
+    return int(values[counts.argmax()]) if counts.max() > max(1, AGREEING_LANES * len(lanes)) else None

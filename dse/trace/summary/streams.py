@@ -7,7 +7,7 @@ import numpy as np
 
 from dse.ptx.codes import ATOMIC, READ_ONLY_LOAD, STORE
 from dse.trace.records import BUFFER_SHIFT, LOCAL_SPACE, TEXTURE_SPACE, Accesses, BlockSample, Trace
-from dse.trace.summary import sharing
+from dse.trace.summary import crowds, sharing
 from dse.trace.summary.ages import (
     ADJOINING,
     FETCHING,
@@ -20,9 +20,11 @@ from dse.trace.summary.ages import (
     STORE_LINES,
     STORE_SECTORS,
     WAITS,
+    Loaded,
     reuse_ages,
 )
 from dse.trace.summary.groups import Groups, find_groups
+from dse.trace.summary.joint_misses import Trips, find_trips
 from dse.trace.summary.log import Log, active_lanes, total
 from dse.trace.summary.overlap import runs_of_bytes
 from dse.trace.summary.sharing import UNIT_BYTES, Footprint, Sharing
@@ -55,6 +57,7 @@ PREDICATED_INSTRUCTIONS = 16  # a branch round fewer becomes predicates, and the
 PAST_L1 = r"\.(cg|cv|L1::no_allocate|volatile|mmio|gpu|sys|bulk)(\.|$)"
 FEWEST_LAPS = 1.5
 NEARLY_FILLED = 0.9  # of the sectors' bytes; samples cannot tell more from all
+WHOLE_SHARE = 0.9  # of a block's first touches, those outside the trips that were skipped
 NEAR_KNOT = 9  # what blocks within 256 of each other ask for reaches DRAM at about the same time
 
 
@@ -64,6 +67,8 @@ class Locality:
     sharing: tuple[Sharing, ...]
     stream_of_site: np.ndarray
     wait_chances: np.ndarray  # by site and age: that one request has to wait for a miss
+    real_miss_shares: np.ndarray  # by stream and age; the others are on data that a skipped trip had touched
+    trips: Trips
 
 
 class _Stream(NamedTuple):
@@ -78,7 +83,9 @@ class _Stream(NamedTuple):
 
 
 def find_streams(trace: Trace, log: Log) -> Locality:
-    curves, first_touches = _reuse_in_blocks(trace, log)
+    in_step = log.sample * (1 + log.rows.step.max(initial=0).astype(np.int64)) + log.rows.step
+    step_weights = log.rows.weight / np.bincount(in_step)[in_step]
+    curves, first_touches, loaded = _reuse_in_blocks(trace, log, step_weights)
     # A buffer's sites are one stream if they take the same way and move alike.
     ways = _routes(log.rows.space[log.first_rows], log.rows.kind[log.first_rows])
     numbers: dict[Key, int] = {}
@@ -108,27 +115,34 @@ def find_streams(trace: Trace, log: Log) -> Locality:
         for name, value in {"route": way, **_describe(log, found[number], sharings[number], uncached)}.items():
             getattr(streams, name)[number] = value
     wait_chances = curves[:, WAITS] / np.maximum(curves[:, WAITS, :1], 1e-9)
-    return Locality(streams, tuple(sharings), stream_of_site, wait_chances)
+    sampled_sectors = np.zeros_like(streams.load_sectors)
+    np.add.at(sampled_sectors, stream_of_site, curves[:, LOAD_SECTORS])
+    real_miss_shares = np.minimum(1, (streams.load_sectors + 1e-9) / (sampled_sectors + 1e-9))
+    trips = find_trips(trace, log, loaded, step_weights, stream_of_site)
+    return Locality(streams, tuple(sharings), stream_of_site, wait_chances, real_miss_shares, trips)
 
 
-def _reuse_in_blocks(trace: Trace, log: Log) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
-    """Each site's curves over ages; and for each sample its sectors, and the rows that first touched them."""
+def _reuse_in_blocks(
+    trace: Trace, log: Log, step_weights: np.ndarray
+) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]], Loaded]:
+    """Each site's curves over ages; for each sample its sectors, and the rows that first touched them; all loads."""
     rows = log.rows
     stepped = np.diff(rows.step, prepend=-1) != 0
     loaded = np.cumsum(stepped * np.maximum(1, rows.word_bytes // 4), dtype=np.int64)
     runs = _bursts(trace, rows, stepped), loaded, _adjacent_runs(rows, stepped), _unbroken_runs(rows, stepped)
     histograms = np.zeros((len(log.first_rows), INTERRUPTED + 1, KNOTS))
-    first_touches = []
+    first_touches, loads = [], []
     for sample in range(len(trace.samples)):
         at = slice(*np.searchsorted(log.sample, [sample, sample + 1]))
         lifetime = max(1.0, (rows.clock[at] + log.repeats[at]).max(initial=0))
-        weights = rows.weight[at], rows.weight[at] / np.bincount(rows.step[at])[rows.step[at]]
+        weights = rows.weight[at], step_weights[at]
         timing = rows.kind[at], rows.step[at], *(run[at] for run in runs), *weights, rows.clock[at] / lifetime
         most_lines = int(log.rules.lines[at].sum())
         requests = log.site[at], *timing, rows.mask[at], rows.addresses[at]
-        sectors, row = reuse_ages(*requests, most_lines=most_lines, histograms=histograms)
+        sectors, row, own = reuse_ages(*requests, most_lines=most_lines, histograms=histograms)
         first_touches.append((sectors, row + at.start))
-    return sharing.survival(histograms), first_touches
+        loads.append(own._replace(rows=own.rows + at.start))
+    return sharing.survival(histograms), first_touches, Loaded(*map(np.concatenate, zip(*loads, strict=True)))
 
 
 def _bursts(trace: Trace, rows: Accesses, stepped: np.ndarray) -> np.ndarray:
@@ -175,6 +189,10 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
     if stream.shift is None or 0 not in stream.footprints or _parts_ways(stream):
         nearby = _nearby(trace, np.flatnonzero(requests))
         shared = sharing.irregular(footprints, nearby, stream.first_touches(), blocks, stream.buffer_bytes)
+        if trace.crowds and _is_seen_whole(footprints):
+            buffer = log.buffers[log.site[stream.rows[0]]]
+            seen = crowds.left_new(trace.crowds, np.flatnonzero(requests), buffer, blocks)
+            shared = shared._replace(new=np.minimum(shared.new, seen))
     else:
         shared = _translated(trace, log, stream, has_skips, groups)
     if has_skips:
@@ -184,6 +202,10 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
         covering = stream.buffer_bytes / UNIT_BYTES / (stream.first_touches() * blocks)
         shared = shared._replace(new=np.maximum(shared.new, np.where(covering <= 0.5, covering, 0)[:, None]))
     return shared._replace(new=sharing.within_buffer(shared.new, stream.first_touches(), blocks, stream.buffer_bytes))
+
+
+def _is_seen_whole(footprints: list[Footprint]) -> bool:
+    return sum(len(each.sectors) for each in footprints) > WHOLE_SHARE * sum(each.weights.sum() for each in footprints)
 
 
 def _nearby(trace: Trace, instructions: np.ndarray) -> sharing.Nearby:
@@ -282,7 +304,6 @@ def _goes_in_laps(trace: Trace, log: Log, stream: _Stream) -> bool:
 
 def _mend_skipped_reuse(curves: np.ndarray, pool_bytes: float, span_bytes: float) -> None:
     """What a loop's skipped iterations touched looks new to the sampled ones, but a footprint fits in its span."""
-    loaded_lines = curves[LOAD_LINES].copy()
     for curve, unit_bytes in zip(curves[:WAITS], [*UNIT_BYTES, SECTOR_BYTES, LINE_BYTES], strict=True):
         draws = curve[-1]
         if pool_bytes:
@@ -292,7 +313,6 @@ def _mend_skipped_reuse(curves: np.ndarray, pool_bytes: float, span_bytes: float
         room = span_bytes / unit_bytes + 1
         if curve[-1] > room:  # the rest come round again at even intervals
             curve -= (curve[-1] - room) * (1 - older_than(room / curve[-1]))
-    curves[WAITS] = np.minimum.accumulate(curves[WAITS] * curves[LOAD_LINES] / np.maximum(loaded_lines, 1e-9))
 
 
 def _describe(log: Log, stream: _Stream, shared: Sharing, uncached: np.ndarray) -> dict[str, float | np.ndarray]:

@@ -1,10 +1,11 @@
 """What a block asks of the texture unit, and where a texture's texels lie. The rules are those measured on Hopper."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from dse.trace.records import BUFFER_SHIFT, TEXTURE_SPACE, Accesses, BlockSample, Trace
+from dse.trace.records import BUFFER_SHIFT, TEXTURE_SPACE, Accesses, BlockSample, Crowd, Trace
 from dse.trace.summary.log import active_lanes, first_lanes, select, total
 from dse.workload.texels import least_passes, texture_passes
 
@@ -23,6 +24,9 @@ def texture_requests(trace: Trace, rows: Accesses) -> dict[str, float]:
     return {"texture_replays": replays, "linear_fetches": linear}
 
 
+Logged = TypeVar("Logged", BlockSample, Crowd)
+
+
 def tiled(trace: Trace) -> Trace:
     """The trace with its textures in tiles.
 
@@ -31,7 +35,7 @@ def tiled(trace: Trace) -> Trace:
     """
     shapes = {buffer: shape for buffer, shape in trace.texture_shapes.items() if _moves_by_tiles(trace, buffer, shape)}
 
-    def in_tiles(sample: BlockSample) -> BlockSample:
+    def in_tiles(sample: Logged) -> Logged:
         rows, addresses = sample.accesses, sample.accesses.addresses.copy()
         for buffer, shape in shapes.items():
             chosen = _of_texture(rows, buffer)
@@ -48,7 +52,8 @@ def tiled(trace: Trace) -> Trace:
         return trace
     logged = trace.samples, trace.neighbours, trace.companions
     samples, neighbours, companions = (tuple(map(in_tiles, blocks)) for blocks in logged)
-    return replace(trace, samples=samples, neighbours=neighbours, companions=companions)
+    crowds = tuple(map(in_tiles, trace.crowds))
+    return replace(trace, samples=samples, neighbours=neighbours, companions=companions, crowds=crowds)
 
 
 def _of_texture(rows: Accesses, buffer: int) -> np.ndarray:
