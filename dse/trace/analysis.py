@@ -10,8 +10,8 @@ from dse.spec.launch import Launch
 from dse.trace.launches import trace_launch
 from dse.trace.machine.execution import Machine, Reading
 from dse.trace.records import Trace
-from dse.trace.summary import Summary, summarise, with_straggler, workload
-from dse.workload.record import Shape, Workload
+from dse.trace.summary import Summary, as_assembled, summarise, with_straggler, workload
+from dse.workload.record import Shape, Site, Workload
 
 _parsed = functools.lru_cache(maxsize=8)(parse)
 
@@ -36,9 +36,11 @@ def _reading(assembly: Assembly, ptx: str, entry: str) -> Reading:
     return Reading(disassemble(assembly, entry), _parsed(ptx), entry)
 
 
-def workload_on(machine: Machine, launch: Traced, shape: Shape, stack_bytes: int) -> Workload:
+def workload_on(machine: Machine, launch: Traced, shape: Shape, stack_bytes: int) -> tuple[Workload, tuple[Site, ...]]:
     trace, summary = launch
-    work = workload(summary, machine.execute(trace, stack_bytes), shape._replace(**trace.activity))
+    execution = machine.execute(trace, stack_bytes)
+    summary = as_assembled(summary, trace, execution)
+    work = workload(summary, execution, shape._replace(**trace.activity))
     if alone := trace.straggler:
         work = with_straggler(work, summarise(alone), machine.execute(alone, stack_bytes), trace.straggler_is_last)
-    return work
+    return work, summary.sites

@@ -230,8 +230,8 @@ class _LaunchBuilder:
         if isinstance(traced, Built):
             return traced
         machine = analysis.machine_of(kernel.readable, ptx, entry, cc)
-        work = analysis.workload_on(machine, traced, shape, kernel.resources.stack_bytes)
-        return Built("ok", "", work, traced.summary.sites, traced.trace.warnings)
+        work, sites = analysis.workload_on(machine, traced, shape, kernel.resources.stack_bytes)
+        return Built("ok", "", work, sites, traced.trace.warnings)
 
 
 def _refusal(launch: Launch, bounds: dict[str, tuple[int, ...]]) -> str | None:

@@ -194,6 +194,7 @@ class Execution:
     constant_uniform_loads: float = 0.0  # by an index in a uniform register
     generic: tuple[SharedAccess, ...] = ()  # loads and stores that may reach any space
     global_loads: float = 0.0  # fewer than the PTX's where ptxas saw that two load the same word
+    local_requests: float = 0.0  # but for spills, and with the generic ones
     bypassing_loads: float = 0.0  # copies that go from L2 straight to shared memory
     fetching_atomics: float = 0.0  # global ones whose result is used
     idle_requests: float = 0.0  # memory instructions issued with every lane predicated off

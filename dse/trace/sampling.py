@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.ptx.codes import STORE
+from dse.ptx.codes import ATOMIC, STORE
 from dse.ptx.lowering.program import Program
 from dse.trace.interpreter.state import PREVIEWING, WARPS
 from dse.trace.rare import rare_places
@@ -27,7 +27,7 @@ _RUN_BLOCKS = 49  # so that groups of any size that divides 48 are seen in their
 _COMPANIONS = 37, 101, 229  # blocks after the first sample: no neighbours of it, but in the same wave
 _CROWDS = 3  # of consecutive blocks, of the whole grid, and of a stretch between the two
 _FEWEST_IN_CROWD, _MOST_IN_CROWD, _CROWD_ROWS = 8, 128, 16_000
-_SMALL_BUFFER_BYTES = 1 << 16  # the samples cover it
+_SMALL_BUFFER_BYTES, _SMALL_TABLE_BYTES = 1 << 16, 1 << 12  # that fit any cache; that atomics crowd on anyway
 _STANDARD_ERROR = 0.002  # of the mean work, at which counting more blocks stops
 # Efforts, which are about 10 ns each.
 _SEARCH_EFFORT = 200_000  # to look for blocks that differ from the first few
@@ -274,10 +274,9 @@ def take_crowds(
 ) -> tuple[Crowd, ...]:
     """Where lanes go their own ways through a large buffer, it takes many blocks to show how much of it they use."""
     sizes, blocks = runner.buffer_bytes(), math.prod(grid)
-    if runner.effort > _LAUNCH_EFFORT or not any(
-        0 <= buffer < len(sizes) and sizes[buffer] > _SMALL_BUFFER_BYTES
-        for buffer in scattered_buffers(typical, neighbours)
-    ):
+    small_bytes = _SMALL_TABLE_BYTES if (typical.accesses.kind == ATOMIC).any() else _SMALL_BUFFER_BYTES
+    scattered = scattered_buffers(typical, neighbours).intersection(range(len(sizes)))
+    if runner.effort > _LAUNCH_EFFORT or all(sizes[buffer] <= small_bytes for buffer in scattered):
         return ()
     count = int(min(_MOST_IN_CROWD, _CROWD_EFFORT / typical.effort, _CROWD_ROWS / len(typical.accesses.mask)))
     count, crowds = (blocks, 1) if blocks <= _CROWDS * count else (count, _CROWDS)

@@ -171,6 +171,7 @@ class Machine:
             constant_uniform_loads=float(warps @ self._uniform_loads),
             generic=memory.generic(),
             global_loads=memory.requests("LDG", "LD", "LDGSTS"),
+            local_requests=memory.own_local_requests(),
             bypassing_loads=memory.bypassing_loads(),
             fetching_atomics=memory.requests("ATOMG", "ATOM"),
             idle_requests=memory.idle_requests(),

@@ -119,6 +119,9 @@ class MemoryUse:
     def constant_loads(self) -> tuple[tuple[int, float], ...]:
         return tuple((each.line, requests) for each, requests in self._requests("LDC").items())
 
+    def own_local_requests(self) -> float:
+        return sum(n for each, n in self._requests("LDL", "STL", "LD", "ST").items() if each.line)
+
     def spilled_words(self, base: str) -> float:
         return sum(n * max(1, each.word_bytes / 4) for each, n in self._requests(base).items() if not each.line)
 

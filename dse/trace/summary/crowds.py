@@ -16,16 +16,29 @@ OWN_KNOTS = 5  # up to 16 blocks: an SM's blocks are no neighbours, so a crowd s
 _SCRAMBLE = 0.6180339887498949
 
 
-def left_new(crowds: tuple[Crowd, ...], instructions: np.ndarray, buffer: int, blocks: float) -> np.ndarray:
-    """Upper bounds on the curves `new_sectors`, `new_pieces` and `new_lines`."""
+def bounded(
+    new: np.ndarray, crowds: tuple[Crowd, ...], instructions: np.ndarray, buffer: int, blocks: float
+) -> np.ndarray:
+    """The curves `new_sectors`, `new_pieces` and `new_lines`, within what the crowds allow.
+
+    Footprints are those of so many consecutive blocks, in footprints of one. A stretch has at least what its crowd
+    touched, and its neighbours share no less than its crowd did.
+    """
     counts = np.minimum(np.append(DISTANCES[1:], 2 * DISTANCES[-1]), blocks)
-    footprints = np.tile(counts, (len(UNIT_BYTES), 1))  # of so many blocks, in those of one
+    most, least = np.tile(counts, (len(new), 1)), np.ones_like(new)
     for crowd in crowds:
         within = np.minimum(counts, crowd.stretch)
-        for footprint, met in zip(footprints, _meetings(crowd, instructions, buffer), strict=False):
-            np.minimum(footprint, np.maximum(1, _footprint(met, within)) * counts / within, out=footprint)
-    footprints = np.maximum.accumulate(footprints, axis=1)
-    return np.array([_slopes(counts, footprint) for footprint in footprints])
+        for unit, met in enumerate(_meetings(crowd, instructions, buffer)):
+            most[unit] = np.minimum(most[unit], np.maximum(1, _footprint(met, within)) * counts / within)
+            touched = met.sum() * len(met) / (met @ np.arange(1, len(met) + 1))
+            least[unit] = np.maximum(least[unit], touched * (counts >= crowd.stretch))
+    upper = np.array([_slopes(counts, footprint) for footprint in np.maximum.accumulate(most, axis=1)])
+    upper[:, :OWN_KNOTS] = 1
+    new = np.minimum(new, upper)
+    footprints = np.minimum(np.cumsum(new * np.diff(counts, prepend=0), axis=1), np.maximum(1, blocks * new[:, -1:]))
+    for unit in np.flatnonzero((least > footprints).any(axis=1)).tolist():
+        new[unit] = _slopes(counts, np.maximum(footprints[unit], least[unit]))
+    return new
 
 
 def _meetings(crowd: Crowd, instructions: np.ndarray, buffer: int) -> list[np.ndarray]:
@@ -70,5 +83,4 @@ def _slopes(counts: np.ndarray, footprint: np.ndarray) -> np.ndarray:
     chords = np.where(ahead > 0, (footprint - footprint[:, None]) / np.maximum(ahead, 1), 0)
     steepest_on = np.maximum.accumulate(chords[:, ::-1], axis=1)[:, ::-1]
     slopes = [steepest_on[: knot + 1, knot + 1].min() for knot in range(len(counts) - 1)]
-    slopes[: OWN_KNOTS - 1] = [1.0] * (OWN_KNOTS - 1)
     return np.clip([1, *slopes], footprint[-1] / counts[-1], 1)

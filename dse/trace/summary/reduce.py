@@ -1,11 +1,11 @@
 """The two steps: what a trace says for every target, and what one target's machine code makes of that."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dse.ptx.codes import ATOMIC, STORE
-from dse.trace.records import CONSTANT_SPACE, SHARED_SPACE, Accesses, Execution, Idle, Trace
+from dse.trace.records import CONSTANT_SPACE, LOCAL_SPACE, SHARED_SPACE, Accesses, Execution, Idle, Trace
 from dse.trace.summary import rounds
 from dse.trace.summary.atomics import GlobalAtomics, hot_stores, shared_atomics
 from dse.trace.summary.log import make_log, select, total
@@ -35,6 +35,7 @@ from dse.workload.record import (
 )
 
 COMMON_SHARE = 0.5  # blocks have a stream in common if less than this of what each touches is new to the grid
+KEPT_LOCAL_SHARE = 0.1  # of the traced words; merging them into wide requests leaves at least a quarter
 UNSAMPLED_PASSES = np.array([1, 1, 2, 1, 1, 1])  # the `Passes` of a request with no conflict
 
 
@@ -135,6 +136,16 @@ def summarise(trace: Trace) -> Summary:
         sites=find_sites(trace, log, locality, shared, passes),
         idle=trace.idle,
     )
+
+
+def as_assembled(summary: Summary, trace: Trace, execution: Execution) -> Summary:
+    """The assembler may keep a small local array in registers, and pick its elements by comparing their index."""
+    if execution.local_requests >= KEPT_LOCAL_SHARE * (summary.requests.local_loads + summary.requests.local_stores):
+        return summary
+    samples = (
+        replace(each, accesses=select(each.accesses, each.accesses.space != LOCAL_SPACE)) for each in trace.samples
+    )
+    return summarise(replace(trace, samples=tuple(samples)))
 
 
 def workload(summary: Summary, execution: Execution, shape: Shape) -> Workload:

@@ -191,8 +191,8 @@ def _share(trace: Trace, log: Log, stream: _Stream) -> Sharing:
         shared = sharing.irregular(footprints, nearby, stream.first_touches(), blocks, stream.buffer_bytes)
         if trace.crowds and _is_seen_whole(footprints):
             buffer = log.buffers[log.site[stream.rows[0]]]
-            seen = crowds.left_new(trace.crowds, np.flatnonzero(requests), buffer, blocks)
-            shared = shared._replace(new=np.minimum(shared.new, seen))
+            new = crowds.bounded(shared.new, trace.crowds, np.flatnonzero(requests), buffer, blocks)
+            shared = shared._replace(new=new)
     else:
         shared = _translated(trace, log, stream, has_skips, groups)
     if has_skips:

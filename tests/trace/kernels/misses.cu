@@ -18,3 +18,17 @@ extern "C" __global__ void gather(const float* table, const int* index, float* o
     int t = blockIdx.x * blockDim.x + threadIdx.x;
     out[t] = table[index[t]];
 }
+
+#ifdef BINS
+extern "C" __global__ void own_bins(const int* keys, int* out, int n) {
+    int bins[BINS] = {};
+    for (int i = threadIdx.x; i < n; i += blockDim.x) bins[keys[i]]++;
+    for (int b = 0; b < BINS; b++) out[b * blockDim.x + threadIdx.x] = bins[b];
+}
+#endif
+
+// Rows of blocks take 32 tables of 1 KiB in turns.
+extern "C" __global__ void tables_in_turns(const int* bins, int* counts) {
+    int t = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+    atomicAdd(counts + blockIdx.y % 32 * 256 + bins[t], 1);
+}
