@@ -60,7 +60,7 @@ class Demand(NamedTuple):
     blocks: Values
     # One block's latency
     chain_cycles: Values  # with no memory
-    l1_wait_cycles: Values  # of the rounds that end in the SM
+    l1_wait_cycles: Values  # that the rounds spend in the SM
     l2_rounds: Values  # that end in L2
     dram_rounds: Values
     spun_ns: Values
@@ -114,6 +114,7 @@ def _chain_cycles(mix: Mix, path: Path, requests: Requests, pipes: Busy, warps: 
         + gpu.match_passes * path.matched_values
         + gpu.group_turn_cycles * path.group_turns
         + path.fixed_cycles
+        + gpu.wide_multiply_slots * mix.wide_multiplies / warps
         + path.taken_branches * gpu.lat_branch
         + (gpu.divergence_cycles * mix.divergent_branches + gpu.indirect_jump_cycles * mix.indirect_jumps) / warps
         + path.barriers * maximum(ONE, gpu.lat_barrier + gpu.barrier_cycles_per_warp * (warps - f32(4)))
@@ -279,6 +280,7 @@ def demand(
     texture_hit_cycles = minimum(maximum(gpu.lat_texture, gpu.lat_l1), uncovered_share * gpu.lat_l2)
     l1_wait_cycles = maximum(ZERO, path.rounds - past_l1_rounds) * l1_hit_cycles
     l1_wait_cycles = l1_wait_cycles + (past_l1_rounds - l2_latencies) * texture_hit_cycles
+    l1_wait_cycles = l1_wait_cycles + traffic.texture_miss_rounds * gpu.texture_miss_cycles
 
     apart_share = apart_from_copies_share(path, requests, gpu)
     l2_data_slots = norm4(traffic.l2_read_slots, traffic.l2_write_slots / gpu.l2_write_share)

@@ -151,6 +151,7 @@ class Hierarchy:
             "dram_scattered_bytes": total(scattered_bytes),
             "dram_half_piece_bytes": total(half_piece_bytes),
             "texture_hit_rounds": total(sm.texture_hit_rounds),
+            "texture_miss_rounds": total((s.route == TEXTURE) * sm.missed[WAITS]),
             "l2_rounds": l2_rounds,
             "dram_rounds": dram_rounds,
             "l2_latencies": arrivals.l2_latencies(l2_rounds, l1_misses, warps, barriers, gpu),

@@ -118,6 +118,7 @@ class Pipes(NamedTuple):
     warp_l1_passes: Values
     linear_fetch_saving: Values
     texture_store_cycles: Values
+    texture_miss_cycles: Values
     constant_pass_cycles: Values
     constant_miss_cycles: Values
     in_step_share: Values

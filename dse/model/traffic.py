@@ -81,6 +81,7 @@ class Traffic(NamedTuple):
     dram_scattered_bytes: Values  # of both
     dram_half_piece_bytes: Values  # of those, the ones that are moved without the other sector of their piece
     texture_hit_rounds: Values  # rounds that end in the texture cache
+    texture_miss_rounds: Values
     l2_rounds: Values  # rounds that reach L2 or beyond
     dram_rounds: Values
     l2_latencies: Values  # the same rounds in latencies of one sector
