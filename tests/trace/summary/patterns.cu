@@ -112,7 +112,7 @@ __global__ void either_space(const float* in, float* out, int staged, int stride
 }
 
 __global__ void own_pairs(float2* out, int step) {
-    float2 own[32] = {};
+    float2 own[128] = {};  // too many for registers
     own[threadIdx.x * step % 32] = make_float2(step, 1);
     out[THREAD] = own[threadIdx.x * step * 3 % 32];
 }

@@ -59,7 +59,7 @@ def test_an_atomic_on_a_half_reads_its_word_and_then_takes_turns_on_it(stride, o
 
 def test_blocks_take_over_each_others_local_memory():
     """A million blocks write a GiB of it, but those that are resident only 4 MiB."""
-    traffic = predict(stack([traced("own_array", 3, blocks=2**20)]), 0, catalog.find("h100-sxm").values).traffic
+    traffic = predict(stack([traced("own_array", 8, blocks=2**20)]), 0, catalog.find("h100-sxm").values).traffic
     assert traffic.l2_write_sectors >= 32
     assert traffic.dram_write_bytes == 0
 

@@ -11,10 +11,10 @@ KERNEL(channel, cudaTextureObject_t image) { out[int(tex2D<float4>(image, thread
 KERNEL(match, int values) { out[threadIdx.x] = __match_any_sync(~0u, threadIdx.x % values); }
 KERNEL(look_up, int stride) { out[threadIdx.x] = table[threadIdx.x * stride] + table[threadIdx.x * stride + 1024]; }
 KERNEL(add_halves, int stride) { atomicAdd((half*)out + threadIdx.x * stride, half(1)); }
-KERNEL(own_array, int at) {
-    float own[8];
-    for (int k = 0; k < 8; k++) own[k] = threadIdx.x + k;
-    out[0] = own[at];
+KERNEL(own_array, int used) {
+    float own[256];  // too many for registers
+    for (int k = 0; k < used; k++) own[k] = threadIdx.x + k;
+    out[0] = own[used / 2];
 }
 KERNEL(grouped, int group) { out[threadIdx.x] = __ldg(out + 32 + blockIdx.x / group * 32 + threadIdx.x); }
 KERNEL(cycled, int group) { out[threadIdx.x] = __ldg(out + 32 + blockIdx.x % group * 32 + threadIdx.x); }
