@@ -26,7 +26,7 @@ from dse.store.columns import ENERGY, TIME_BAND
 from dse.store.folder import RunFolder
 
 _WIDE = 2  # a row with every column takes the memory of about this many of those that tuning holds
-_FRAMES_OF_A_REGION = 4  # arrays take less, and computing a region again has a cost whatever its size
+_FRAMES_OF_A_REGION = 2  # arrays take less, and computing a region again has a cost whatever its size
 
 _PROGRAM_RESULTS: dict[str, pl.DataType] = {
     "status": pl.String(),

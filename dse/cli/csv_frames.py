@@ -15,7 +15,7 @@ from dse.ahead import map_ahead
 from dse.cli.output import as_csv
 from dse.engine.frames import changes_in
 
-_FRAMES_AHEAD = 4  # they come in bursts, and the writing has to last until the next
+_FRAMES_AHEAD = 2  # they come in pairs; a longer queue would fill only on long runs, which would then take more memory
 _FEWEST_JOINED = 10_000  # rows
 _STEADY_ROWS = 24  # on end with the same values, from which joining pays
 # By default a frame is written in four parts, which leaves a core idle at the end of each.

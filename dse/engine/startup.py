@@ -80,6 +80,7 @@ def set_lean_defaults() -> None:
     """OpenBLAS would start a spinning thread for each core, and pydantic search every installed package for plugins."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")  # or each of Polars's threads hoards what it has freed
 
 
 def keep_freed_memory() -> None:
