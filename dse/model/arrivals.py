@@ -12,6 +12,7 @@ from dse.workload.record import IN_ORDER, LINE_BYTES, LOCAL, SECTOR_BYTES, WARP_
 TINY = 1e-9
 LINE_SECTORS = LINE_BYTES // SECTOR_BYTES
 BURST_STORES = 2  # that fill a sector from one lane
+BURST_SECTORS = 2  # that a lane fills before other warps get their turn
 LINES_IN_PLACE = 4  # that one request can fetch from DRAM as quickly as one line
 
 
@@ -63,6 +64,15 @@ def unmerged_shares(
     merged = in_burst * repeated + (1 - in_burst) * later
     completed_share = in_burst * (1 - last.unfilled) * np.minimum(1, 2 * repeated / np.maximum(last.partial, TINY))
     return 1 - merged / np.maximum(asked[STORES], TINY), 1 - completed_share
+
+
+def lingering_sectors(last: Streams, asked: np.ndarray, store_lines: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """Sectors that stay partly written for long, as where each lane fills a row of its own, a word at a time."""
+    repeated = np.minimum(last.store_sectors, np.minimum(last.partial, asked[STORES] - last.store_sectors))
+    lines_for_lane = store_lines / np.maximum(WARP_THREADS * last.store_requests, TINY)
+    own_line_share = np.clip(2 * lines_for_lane - 1, 0, 1)  # two lanes fill a line in one burst
+    unread_share = last.store_lines / np.maximum(last.store_lines + last.load_lines, TINY)
+    return np.maximum(0, repeated - BURST_SECTORS * WARP_THREADS * warps) * own_line_share * unread_share
 
 
 def joined_read_share(last: Streams, gpu: Caches) -> np.ndarray:

@@ -116,6 +116,7 @@ class Hierarchy:
         shared_share = 1 - self._each(self.work.streams.new_lines[..., RESIDENT_KNOT])
         copies = (asked[SECTORS] > 0) * shared_share * (gpu.l2_partitions - 1)
         write_slots = write_slots + gpu.copy_update_slots * unmerged * store_lines * copies
+        write_slots = write_slots + gpu.early_fill_slots * self._early_fills(l2)
         # Requests for reads take the same way to L2.
         write_slots = write_slots + gpu.read_request_slots * apart_share * sm.read_requests
         # A write is looked up in each part of L2.
@@ -329,6 +330,17 @@ class Hierarchy:
         known_bytes = SECTOR_BYTES * total(coalesced * own * (self.asked[SECTORS] + self.asked[STORES]))
         waste = np.maximum(1, own * rule_bytes / np.maximum(known_bytes, TINY))  # no transaction is less than a sector
         return np.where(coalesced & (rule <= HALFWARP_SEGMENTS), waste, 1)
+
+    def _early_fills(self, l2: BeyondL2) -> Values:
+        """Sectors that L2 completes from DRAM, since it cleans their line before their writes have filled them."""
+        s, warps = self.last, self.residency.warps
+        lingering = arrivals.lingering_sectors(s, self.asked, self.store_lines, warps)
+        if not lingering.any():
+            return np.float32(0)
+        missed_share = np.minimum(1, l2.write_bytes / np.maximum(SECTOR_BYTES * s.store_sectors, TINY))
+        open_kib = self.wave_blocks * warps * WARP_THREADS / LINES_PER_KIB  # a line for each lane
+        cleaned_share = open_kib / np.maximum(open_kib + self.gpu.dirty_share * self.gpu.l2_kib, TINY)
+        return lingering * missed_share * cleaned_share
 
     def _partial_share(self) -> np.ndarray:
         return self.last.partial / np.maximum(self.asked[STORES], TINY)

@@ -31,6 +31,8 @@ class Caches(NamedTuple):
     merging_exponent: Values
     narrow_read_exponent: Values
     partial_write_slots: Values
+    early_fill_slots: Values
+    dirty_share: Values
     copy_update_slots: Values
     warm_kept_share: Values
     warm_lost_share: Values
