@@ -102,6 +102,10 @@ def test_error_on_hopper(kernel, bound, tmp_path):
         # The fields of a structure: stored in a burst that does not merge, and gathered at the cost of one miss
         ("packed_ticks", {"PACKED": 1, "COPY": 1, "n": 8388608, "threads": 256}, 0.25),
         ("state_tables", {"TOGETHER": 1, "EACH": 1, "n": 8388608, "threads": 64}, 0.2),
+        # Threads that fill their own rows: dear only if these are long, and L2 lacks them
+        ("filled_rows", {"WORD": 16, "GAP": 1, "mib": 256, "row": 960, "resident": 8}, 0.25),
+        ("filled_rows", {"WORD": 8, "GAP": 1, "mib": 256, "row": 64, "resident": 4}, 0.15),
+        ("filled_rows", {"WORD": 8, "GAP": 1, "mib": 16, "row": 256, "resident": 8}, 0.15),
     ],
 )
 def test_a_launch_that_leans_on_one_rule(kernel, at, bound, tmp_path):
