@@ -7,7 +7,6 @@ each call, so only the search for damage uses it. A chunk is one call of its cod
 import itertools
 import json
 import math
-import mmap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -179,11 +178,7 @@ class Results:
         dtype, chunk_shape, is_compressed = self._array(name)
         try:
             body, _ = checked((self._path / name / chunk_name(chunk)).read_bytes())
-            if is_compressed:
-                # Pages of its own: in the heap, the holes that old chunks leave would get too small for new ones.
-                pages = mmap.mmap(-1, dtype.itemsize * math.prod(chunk_shape), mmap.MAP_PRIVATE)
-                body = _blosc().decode(body, pages)
-            return np.frombuffer(body, dtype).reshape(chunk_shape)
+            return np.frombuffer(_blosc().decode(body) if is_compressed else body, dtype).reshape(chunk_shape)
         except _UNREADABLE as error:
             raise damaged(self._path / name, error) from error
 
