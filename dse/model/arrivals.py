@@ -66,6 +66,12 @@ def unmerged_shares(
     return 1 - merged / np.maximum(asked[STORES], TINY), 1 - completed_share
 
 
+def adjoining_share(last: Streams, asked: np.ndarray) -> np.ndarray:
+    """Of the repeated stores to a sector, those that come straight after the one before."""
+    repeated = np.maximum(asked[STORES] - last.store_sectors, TINY)
+    return np.minimum(1, last.adjoining / repeated) * (1 - last.interrupted)
+
+
 def lingering_sectors(last: Streams, asked: np.ndarray, store_lines: np.ndarray, warps: np.ndarray) -> np.ndarray:
     """Sectors that stay partly written for long, as where each lane fills a row of its own, a word at a time."""
     repeated = np.minimum(last.store_sectors, np.minimum(last.partial, asked[STORES] - last.store_sectors))

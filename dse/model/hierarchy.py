@@ -244,9 +244,12 @@ class Hierarchy:
         by_piece = gpu.dram_access_bytes > SECTOR_BYTES
         read_bytes = np.where(by_piece, missed[PIECES] * PIECE_BYTES, missed[SECTORS] * SECTOR_BYTES)
         read_bytes = read_bytes + sm.whole_lines * np.maximum(0, missed[LINES] * LINE_BYTES - read_bytes)
-        write_bytes = missed[STORES] * SECTOR_BYTES
+        # L2 has no time to lose a sector between the stores of one burst.
+        lost_sectors = np.maximum(0, missed[STORES] - s.store_sectors)
+        written_sectors = missed[STORES] - arrivals.adjoining_share(s, asked) * lost_sectors
+        write_bytes = written_sectors * SECTOR_BYTES
         # A sector that is evicted before its writes have filled it has to be read first.
-        unfilled = np.maximum(s.unfilled, _again(missed[STORES], s.store_sectors) * self._partial_share())
+        unfilled = np.maximum(s.unfilled, _again(written_sectors, s.store_sectors) * self._partial_share())
         sectors_in_line = s.store_sectors / np.maximum(s.store_lines + s.load_lines, TINY)
         fill_bytes = unfilled * write_bytes * (1 + by_piece * np.clip(2 - sectors_in_line, 0, 1))  # with its piece
         read_bytes = np.minimum(read_bytes, sm.read_sectors * gpu.dram_access_bytes) + fill_bytes
