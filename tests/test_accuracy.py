@@ -106,6 +106,8 @@ def test_error_on_hopper(kernel, bound, tmp_path):
         ("filled_rows", {"WORD": 16, "GAP": 1, "mib": 256, "row": 960, "resident": 8}, 0.25),
         ("filled_rows", {"WORD": 8, "GAP": 1, "mib": 256, "row": 64, "resident": 4}, 0.15),
         ("filled_rows", {"WORD": 8, "GAP": 1, "mib": 16, "row": 256, "resident": 8}, 0.15),
+        # A burst of stores to a row, amid gathers that overflow L2
+        ("breeding_values", {"LANES": 1, "n": 2097152, "threads": 256}, 0.15),
     ],
 )
 def test_a_launch_that_leans_on_one_rule(kernel, at, bound, tmp_path):

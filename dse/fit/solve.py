@@ -12,7 +12,7 @@ from dse.model.traffic import Caches
 
 # Each group's part of the loss. Within a group every kernel weighs the same.
 GROUP_WEIGHTS = {
-    "hopper": 28, "corpus": 293, "probes": 30, "generated": 50, "public": 12, "polybench": 15, "triton": 70,
+    "hopper": 28, "corpus": 294, "probes": 30, "generated": 50, "public": 12, "polybench": 15, "triton": 70,
     "asynchronous": 4,
 }  # fmt: skip
 WEIGHT = (
